@@ -28,9 +28,13 @@ def photos() -> Path:
     return folder() / "flickr30k" / "photos"
 
 
-def snli_flags() -> list[str]:
+def captions() -> Path:
+    return folder() / "flickr30k" / "results_20130124.token.gz"
+
+
+def snli_flags(train: Path | None = None) -> list[str]:
     """The flags of `cadan prepare` for the four splits and the vectors."""
-    splits = [f"--{name}={snli(name)}" for name in ("train", "dev", "test")]
+    splits = [f"--train={train or snli('train')}", f"--dev={snli('dev')}", f"--test={snli('test')}"]
     return [*splits, f"--extra_split=hard={snli('test_hard')}", f"--vectors={vectors()}"]
 
 

@@ -5,15 +5,11 @@ python -m benchmarks.reproduce --flickr30k DIR    the paper's whole protocol, on
 """
 
 import argparse
-import concurrent.futures
-import os
-import queue
-import subprocess
-import sys
 from pathlib import Path
 
 from benchmarks import real_data
 from benchmarks.real_data import cadan, prepared
+from benchmarks.runs import train_missing
 from data_pipelines.corpora import snli
 
 MODELS = (
@@ -61,7 +57,7 @@ def main() -> None:
         for control in ("real", "shuffled", "none")
         for seed in SEEDS
     }
-    _train({**table, **controls}, [f"--data={data}", *budget], options.jobs)
+    train_missing({**table, **controls}, [f"--data={data}", *budget], options.jobs)
     for name, runs in (("table", table), ("controls", controls)):
         report = cadan("compare", *runs)
         (out / f"{name}.md").write_text(report)
@@ -72,7 +68,7 @@ def cadan_on_photo_pairs() -> Path:
     """The table's `cadan` run alone, which other measurements start from."""
     run = OUT / "sample" / "cadan"
     flags = [f"--data={_sample(run.parent)}", f"--epochs={SAMPLE_EPOCHS}", *SAMPLE_SETTINGS]
-    _train({run: ["--model=cadan"]}, flags, jobs=1)
+    train_missing({run: ["--model=cadan"]}, flags, jobs=1)
     return run
 
 
@@ -93,28 +89,6 @@ def _whole_snli(out: Path, photos: Path) -> Path:
             f"--out={encoder}",
         )
     return prepared(out / "data", "--dataset=snli", images, f"--image_weights={encoder}")
-
-
-def _train(runs: dict[Path, list[str]], common: list[str], jobs: int) -> None:
-    """A small model uses one core better than it shares several, so `jobs` split the cores."""
-    free: queue.Queue[list[str]] = queue.Queue()
-    for job in range(jobs):
-        cores = sorted(os.sched_getaffinity(0))[job::jobs] if jobs > 1 else []
-        free.put(["taskset", "--cpu-list", ",".join(map(str, cores))] if cores else [])
-
-    def train(run: Path) -> int:
-        pinned = free.get()
-        try:
-            command = real_data.command_line("train", f"--out={run}", *common, *runs[run])
-            return subprocess.run([*pinned, *command], stdout=sys.stderr).returncode
-        finally:
-            free.put(pinned)
-
-    missing = [run for run in runs if not (run / "metrics.json").exists()]
-    with concurrent.futures.ThreadPoolExecutor(jobs) as pool:
-        failed = [run for run, code in zip(missing, pool.map(train, missing), strict=True) if code]
-    if failed:
-        sys.exit(f"Training failed in {', '.join(map(str, failed))}.")
 
 
 if __name__ == "__main__":

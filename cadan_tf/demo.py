@@ -15,7 +15,7 @@ from data_pipelines.errors import CadanError
 from data_pipelines.preparing.prepare import Sources, prepare
 from export.predictor import load
 
-# The corpus has a few dozen words, so a smaller network does.
+# The corpus has a few dozen words, so a small copy of the paper's network does.
 RECIPE = Recipe(
     state_size=64,
     context_size=64,
@@ -47,7 +47,7 @@ def run_demo(out: Path, scene_count: int) -> dict[str, Any]:
     prepare(Sources(splits=splits, vectors="none", image_encoder="tiny"), out / "data")
 
     console.notice("[3/6] cadan train")
-    train(out / "data", out / "run", Settings(recipe=RECIPE), overwrite=True)
+    train(out / "data", out / "run", Settings(model="cadan", recipe=RECIPE), overwrite=True)
 
     console.notice("[4/6] cadan evaluate")
     run = Run(out / "run")

@@ -36,8 +36,7 @@ class Gate:
 def export_run(run: Run, base: Path, *, xla: bool = False, gate: Gate | None = None) -> Path:
     """Adds the run's best model as the next version under `base`, and gives its folder."""
     servable, best = servable_of(run, xla)
-    if run.metrics() is None:
-        console.notice(f"warning: {run.path} is unfinished. This is its best model so far.")
+    run.warn_if_unfinished()
 
     def check(new: Path, live: Path | None) -> None:
         _check_against_run(new, run, servable)
@@ -112,6 +111,7 @@ def _description(run: Run, best: Best) -> dict[str, Any]:
             "fingerprint": data.fingerprint,
             "training_pairs": data.splits["train"].pairs,
             "training_pairs_with_image": data.splits["train"].with_image,
+            "training_pairs_taught": data.splits["train"].taught,
             "dev_pairs": data.splits["dev"].pairs,
             "vectors": data.vectors_source,
             "words": len(run.words),

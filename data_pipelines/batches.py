@@ -13,7 +13,6 @@ from data_pipelines.text.vocabulary import Vocabulary
 
 WINDOW = 8192  # Records that are shuffled and dealt together. `prepare` has mixed them already.
 ANSWER_BATCH = 256
-IMAGE_CONTROLS = ("real", "shuffled", "none")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -31,6 +31,7 @@ class Split:
     label_counts: list[int]
     shards: list[str]
     skipped: dict[str, int]
+    taught: int = 0  # Pairs that have a teacher's probabilities.
 
 
 class DataSet:

@@ -53,7 +53,7 @@ class Doubts:
             yield f"warning: {place}: {doubt}" if with_lines else f"warning: {doubt}"
 
 
-class Answerer:
+class RowAnswerer:
     """Turns rows into questions for one model, and notes its `doubts` on the way."""
 
     def __init__(self, model: Model, find_features: FindFeatures | None = None) -> None:

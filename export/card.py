@@ -9,6 +9,7 @@ from data_pipelines.errors import CadanError
 
 FORMAT_VERSION = 1
 EXTRAS = "assets.extra"
+WARMUP = "tf_serving_warmup_requests"  # In EXTRAS too.
 CARD = "model_card.json"
 
 

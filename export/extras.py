@@ -7,10 +7,10 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from export.card import EXTRAS
+from export.card import EXTRAS, WARMUP
 from export.signatures import Servable
 
-WARMUP, BATCHING = "tf_serving_warmup_requests", "batching.config"
+BATCHING = "batching.config"
 
 _BATCHING = """\
 # For --enable_batching --batching_parameters_file, on a server that gets only the signatures

@@ -12,10 +12,8 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from data_pipelines.errors import CadanError
 from data_pipelines.graph_errors import plain_message
-from export.card import EXTRAS, read_card
+from export.card import EXTRAS, WARMUP, read_card
 from export.model import BadInput, Columns
-
-WARMUP_FILE = f"{EXTRAS}/tf_serving_warmup_requests"
 
 # The session loader logs that it is deprecated, which is nothing that a user can act on.
 tf.get_logger().addFilter(lambda record: "saved_model.loader_impl" not in record.getMessage())
@@ -57,7 +55,7 @@ class LocalModel:
 
     def warm_up(self) -> None:
         """Replays the export's warmup requests, since a signature's first run is its slowest."""
-        file = self.folder / WARMUP_FILE
+        file = self.folder / EXTRAS / WARMUP
         try:
             for record in tf.data.TFRecordDataset([str(file)]) if file.exists() else ():
                 log = prediction_log_pb2.PredictionLog.FromString(record.numpy())

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from data_pipelines.readers.limits import MAX_PHOTO_BYTES
 from export.explanation import Explanation, answer_of, explanation_of
 from export.model import BadInput, Columns, Model, uses_images
 
 BATCH_SIZE = 64
 BATCH_BYTES = 16 << 20  # Bounds the memory of a batch of photos, and the size of its request.
-MAX_PHOTO_BYTES = 64 << 20  # The graph's limit, checked here too so that no huge file is read.
 IMAGE_IGNORED = "the image is ignored, since this model was trained without images."
 
 Row = dict[str, Any]

@@ -10,8 +10,8 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 from data_pipelines import atomic
 from data_pipelines.errors import CadanError
-from data_pipelines.images import decoding, formats
-from data_pipelines.readers.limits import MAX_SENTENCE_BYTES
+from data_pipelines.images import formats
+from data_pipelines.readers.limits import MAX_PHOTO_BYTES, MAX_SENTENCE_BYTES
 from export import guards
 from export.card import read_card, write_card
 from export.extras import write_extras
@@ -83,7 +83,7 @@ def _interface(servable: Servable) -> dict[str, Any]:
             "hypothesis_tokens_read": servable.lengths.hypothesis,
             "sentence_bytes": MAX_SENTENCE_BYTES,
             "rows": guards.MAX_ROWS,
-            "image_bytes": decoding.MAX_BYTES,
+            "image_bytes": MAX_PHOTO_BYTES,
             "image_megapixels": formats.MAX_MEGAPIXELS,
         },
     }

@@ -30,7 +30,7 @@ def prepare_small(out, splits, **sources):
     return prepare(Sources(splits=splits, **sources), out)
 
 
-def train_small(data, out, recipe=None, xla=False, **settings):
+def train_small(data, out, recipe=None, xla=False, model="cadan", **settings):
     """`recipe` holds changes to RECIPE. Without `xla`, the step is spared compiling."""
     recipe = dataclasses.replace(RECIPE, **(recipe or {}))
     real = tf.function
@@ -39,7 +39,7 @@ def train_small(data, out, recipe=None, xla=False, **settings):
         return real(*arguments, jit_compile=jit_compile if xla else None, **options)
 
     with mock.patch.object(tf, "function", function):
-        train(data.path, out, Settings(recipe=recipe, **settings))
+        train(data.path, out, Settings(model=model, recipe=recipe, **settings))
     return Run(out)
 
 

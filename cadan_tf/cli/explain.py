@@ -25,7 +25,7 @@ def define_flags() -> None:
 
 def run(options: command.Flags) -> None:
     from export import figures, questions
-    from export.answering import Answerer, Result
+    from export.answering import Result, RowAnswerer
     from export.model import BadInput
     from export.predictor import open_model
 
@@ -39,7 +39,7 @@ def run(options: command.Flags) -> None:
         raise CadanError(f"--out {out} would replace the photo. Give it another name.")
 
     model = open_model(source, options.timeout)
-    answerer = Answerer(model)
+    answerer = RowAnswerer(model)
     explanations = []
     for row in rows:
         try:

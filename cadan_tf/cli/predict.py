@@ -30,13 +30,13 @@ def define_flags() -> None:
 
 
 def run(options: command.Flags) -> None:
-    from export.answering import Answerer
+    from export.answering import RowAnswerer
     from export.predictor import open_model
 
     source, rows = question_flags.source(options), question_flags.rows(options)
     output = _output(options)
     model = open_model(source, options.timeout)
-    answerer = Answerer(model, _feature_finder(options))
+    answerer = RowAnswerer(model, _feature_finder(options))
     results = answerer.results(rows, options.batch_size)
     try:
         if options.input is None and output is None:

@@ -1,7 +1,7 @@
 """Trains a model on a data set. Repeating the command resumes a run that was stopped.
 
 cadan train --data DATA --out RUN
-cadan train --data DATA --out RUN --recipe paper --set batch_size=32
+cadan train --data DATA --out RUN --model cadan --recipe paper --set batch_size=32
 """
 
 import dataclasses
@@ -18,7 +18,7 @@ from data_pipelines.errors import CadanError
 def define_flags() -> None:
     flags.DEFINE_string("data", None, "A data set, at any path that tf.io.gfile takes.")
     flags.DEFINE_string("out", None, "The run's folder.")
-    flags.DEFINE_string("model", "cadan", "An architecture's name, or package.module:function.")
+    flags.DEFINE_string("model", "cadan_plus", "An architecture, or package.module:function.")
     flags.DEFINE_enum("recipe", "tuned", list(RECIPES), "'paper' is the paper's section 3.3.")
     flags.DEFINE_multi_string("set", [], "KEY=VALUE: changes a setting of the recipe. Repeatable.")
     flags.DEFINE_integer("epochs", None, "Passes over the data. By default the recipe's.", 1)
@@ -46,7 +46,7 @@ def run(options: command.Flags) -> None:
     recipe, model = RECIPES[options.recipe].with_settings(changes), options.model
     profile_steps = _profile_steps(options.profile_steps)
 
-    from cadan_tf.training.run import Run
+    from cadan_tf.training.run import MANIFEST, Run
     from cadan_tf.training.settings import Settings
     from cadan_tf.training.train import train
 
@@ -55,6 +55,8 @@ def run(options: command.Flags) -> None:
         sizes = [key for key in NETWORK if key not in changes and "dropout" not in key]
         recipe = dataclasses.replace(recipe, **{key: getattr(earlier.recipe, key) for key in sizes})
         model = model if options["model"].present else earlier.model
+    elif Path(options.out, MANIFEST).exists() and not options.overwrite:
+        model = model if options["model"].present else Run(options.out).settings.model
     settings = Settings(
         model=model,
         recipe_name=options.recipe,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from cadan_tf.evaluation.evaluate import answer_split
+from cadan_tf.evaluation.evaluate import shard_answerer
 from cadan_tf.evaluation.metrics import wilson_interval
 from cadan_tf.models import ARCHITECTURES
 from cadan_tf.training.run import Run
@@ -33,9 +33,10 @@ def compare(paths: Sequence[str]) -> dict[str, Any]:
     runs = [Run(path) for path in dict.fromkeys(map(Path, paths))]
     groups: dict[str, list[Scored]] = collections.defaultdict(list)
     for run in console.progress(runs, what="Scoring", unit="runs"):
-        correct = {s: answer_split(run, s).correct for s in SPLITS if s in run.data.splits}
-        if not correct:
+        if not (splits := [split for split in SPLITS if split in run.data.splits]):
             raise CadanError(f"{run.path}: its data set has no test split to compare on.")
+        answer = shard_answerer(run)
+        correct = {split: answer(run.shards(split)).correct for split in splits}
         groups[_key(run)].append(Scored(run, correct))
 
     order = {name: place for place, name in enumerate(ARCHITECTURES)}
@@ -63,6 +64,7 @@ def _row(group: list[Scored]) -> dict[str, Any]:
         "image_control": run.settings.image_control,
         "trainable_parameters": run.best().trainable_parameters,
         "training_pairs": run.data.splits["train"].pairs,
+        "taught_pairs": run.data.splits["train"].taught,
         "splits": {split: _accuracy(group, split) for split in group[0].correct},
     }
 

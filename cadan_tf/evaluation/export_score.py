@@ -10,7 +10,7 @@ from cadan_tf.evaluation import metrics
 from data_pipelines.errors import CadanError
 from data_pipelines.images.features import FeatureFile
 from data_pipelines.readers import BadRow, Pair, ReadOptions, read_pairs
-from export.answering import Answerer
+from export.answering import RowAnswerer
 from export.local import LocalModel
 from export.questions import BATCH_SIZE
 
@@ -26,7 +26,7 @@ def score_export(
     )
     gold, given = [], []
     with contextlib.closing(LocalModel(folder)) as model:
-        answerer = Answerer(model, FeatureFile(image_features).get if image_features else None)
+        answerer = RowAnswerer(model, FeatureFile(image_features).get if image_features else None)
         for result in answerer.results(rows, BATCH_SIZE):
             if not (result.answer and isinstance(result.row, Pair)):
                 raise CadanError(result.located_error(source))

@@ -35,6 +35,8 @@ def markdown(comparison: dict[str, Any]) -> str:
     blocks.append("Accuracy is in percent, with its 95% interval.")
     if "±" in blocks[0]:
         blocks[-1] += " Over several seeds it is their mean ± their standard deviation."
+    if any(row["taught_pairs"] for row in comparison["rows"]):
+        blocks[-1] += " A distilled model also learned from a teacher, and so from all that it saw."
     if comparison["paired_tests"]:
         blocks.append(_tests(comparison["paired_tests"]))
     return "\n\n".join(blocks)
@@ -56,11 +58,16 @@ def _accuracies(rows: list[dict[str, Any]]) -> str:
 def _name(row: dict[str, Any]) -> str:
     photos = {"real": "", "shuffled": ", shuffled photos", "none": ", no photos"}
     seeds = f", {len(row['runs'])} seeds" * (len(row["runs"]) > 1)
-    return row["model"] + photos[row["image_control"]] + seeds
+    return (
+        row["model"]
+        + ", distilled" * bool(row["taught_pairs"])
+        + photos[row["image_control"]]
+        + seeds
+    )
 
 
 def _cells(row: dict[str, Any], splits: list[str]) -> Iterator[str]:
-    in_paper = row["image_control"] == "real" and row["model"] in PAPER
+    in_paper = row["image_control"] == "real" and row["model"] in PAPER and not row["taught_pairs"]
     weights, *accuracies = PAPER[row["model"]] if in_paper else ("", "", "")
     yield from (f"{row['trainable_parameters'] / 1e6:.2f}M", weights)
     yield _count(row["training_pairs"], "train")

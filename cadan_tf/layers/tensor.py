@@ -1,4 +1,4 @@
-"""Names for what layers handle on any back end, and two operations that several need."""
+"""Names for what layers handle on any back end, and operations that several need."""
 
 from typing import Any, TypeAlias
 
@@ -14,6 +14,12 @@ def project(inputs: Tensor, kernel: Tensor) -> Tensor:
         return ops.matmul(inputs, kernel)
     flat = ops.matmul(ops.reshape(inputs, (-1, kernel.shape[0])), kernel)
     return ops.reshape(flat, (*ops.shape(inputs)[:-1], kernel.shape[1]))
+
+
+def flipped(matrices: Tensor) -> Tensor:
+    """The transpose of a matrix, or of each in a stack."""
+    *stack, rows, columns = range(len(matrices.shape))
+    return ops.transpose(matrices, (*stack, columns, rows))
 
 
 def value_of(weight: Tensor) -> Tensor:

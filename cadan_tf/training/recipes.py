@@ -39,6 +39,7 @@ class Recipe:
     # The loss, and when to stop.
     class_weights: Literal["none", "balanced"] = "none"
     teacher_weight: float = 0.75
+    teacher_temperature: float = 2.0
     select_by: Literal["accuracy", "macro_f1"] = "accuracy"
     epochs: int = 0
     patience: int = 4

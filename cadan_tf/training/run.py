@@ -13,7 +13,7 @@ import keras
 
 from cadan_tf.training import architectures
 from cadan_tf.training.settings import Settings
-from data_pipelines import atomic, manifest
+from data_pipelines import atomic, console, manifest
 from data_pipelines.batches import Batcher
 from data_pipelines.dataset import DataSet
 from data_pipelines.errors import CadanError
@@ -133,3 +133,7 @@ class Run:
         """The result of training, or None while the run is unfinished."""
         path = self.path / METRICS
         return json.loads(path.read_bytes()) if path.exists() else None
+
+    def warn_if_unfinished(self) -> None:
+        if self.metrics() is None:
+            console.notice(f"warning: {self.path} is unfinished. This is its best model so far.")

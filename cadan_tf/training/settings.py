@@ -18,7 +18,7 @@ STEPS_A_SHAPE, MOST_SHAPES = 150, 6
 class Settings:
     """A run resumes only under equal settings."""
 
-    model: str = "cadan"
+    model: str
     recipe_name: str = "tuned"
     recipe: Recipe = dataclasses.field(default_factory=Recipe)
     max_steps: int | None = None

@@ -81,9 +81,7 @@ class Step:
         weights = [variable.value for variable in self.model.trainable_variables]
         with tf.GradientTape() as tape:
             logits = self.model(inputs_of(self.model, batch), training=True)["logits"]
-            losses = tf.nn.softmax_cross_entropy_with_logits(
-                self._targets(batch), tf.cast(logits, tf.float32)
-            )
+            losses = self._losses(tf.cast(logits, tf.float32), batch)
             label_weights = tf.gather(self._label_weights, batch["label"])
             loss = tf.reduce_sum(losses * label_weights * batch["weight"])
             # Over the nominal size: a pair counts the same in a short batch, and on any replica.
@@ -96,10 +94,15 @@ class Step:
         sums = tf.stack([loss, correct, tf.reduce_sum(batch["weight"]), float(in_xla)])
         return [tf.convert_to_tensor(gradient) for gradient in gradients], sums
 
-    def _targets(self, batch: Tensors) -> tf.Tensor:
+    def _losses(self, logits: tf.Tensor, batch: Tensors) -> tf.Tensor:
+        """Cross-entropy with the label, mixed with Hinton et al.'s (2015) distillation loss."""
         gold = tf.one_hot(batch["label"], len(self._label_weights))
-        taught = self._recipe.teacher_weight * batch["teacher"]  # Zeros for a pair without.
-        return taught + (1 - tf.reduce_sum(taught, -1, keepdims=True)) * gold
+        teacher, heat = batch["teacher"], self._recipe.teacher_temperature
+        share = self._recipe.teacher_weight * tf.reduce_sum(teacher, -1)  # 0 for a pair without.
+        softened = tf.nn.softmax(tf.math.log(teacher + 1e-20) / heat)
+        cross_entropy = tf.nn.softmax_cross_entropy_with_logits
+        taught = heat**2 * cross_entropy(softened, logits / heat)
+        return share * taught + (1 - share) * cross_entropy(gold, logits)
 
     def _apply(self, gradients: list[tf.Tensor], sums: tf.Tensor) -> tf.Tensor:
         norm = tf.linalg.global_norm(gradients) / self._loss_scale

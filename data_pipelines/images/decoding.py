@@ -12,12 +12,12 @@ from data_pipelines.graph_errors import require
 from data_pipelines.images import formats
 from data_pipelines.images.file_bytes import FileBytes
 from data_pipelines.images.orientation import upright
+from data_pipelines.readers.limits import MAX_PHOTO_BYTES
 
 VERSION = 1
 """Part of each encoder's fingerprint. Raise it when any file comes to give other pixels."""
 
-MAX_BYTES = 64 * 2**20
-TOO_MANY_BYTES = f"The image is over the limit of {MAX_BYTES // 2**20} MiB. Save a smaller copy."
+TOO_MANY_BYTES = f"The image is over the limit of {MAX_PHOTO_BYTES >> 20} MiB. Save a smaller copy."
 
 _BAND_PIXELS = 2**21
 _SNIFFED_BYTES = 64
@@ -46,7 +46,8 @@ def decode(image: tf.Tensor, size: int) -> tf.Tensor:
 
     A file that can't be used raises `tf.errors.InvalidArgumentError`: see `plain_message`.
     """
-    with tf.control_dependencies([require(tf.strings.length(image) <= MAX_BYTES, TOO_MANY_BYTES)]):
+    small_enough = require(tf.strings.length(image) <= MAX_PHOTO_BYTES, TOO_MANY_BYTES)
+    with tf.control_dependencies([small_enough]):
         file = FileBytes(tf.identity(image))
     readers = {
         r"\xff\xd8\xff": functools.partial(formats.read_jpeg, file, size),

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from data_pipelines.graph_errors import plain_message
 from data_pipelines.images import decoding
+from data_pipelines.readers.limits import MAX_PHOTO_BYTES
 
 
 class UnusablePhoto(Exception):
@@ -18,7 +19,7 @@ def read_photo(path: Path) -> bytes:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # A pipe or a device could be read for ever.
             raise UnusablePhoto("The image's path is not that of a file.")
-        if status.st_size > decoding.MAX_BYTES:
+        if status.st_size > MAX_PHOTO_BYTES:
             raise UnusablePhoto(decoding.TOO_MANY_BYTES)
         return path.read_bytes()
     except (FileNotFoundError, ValueError):  # ValueError: the path holds a NUL.

@@ -100,7 +100,8 @@ def _build(sources: Sources, staging: Staging, folder: Path) -> None:
     for name in names:
         pairs, with_image = np.array([census.get((name, x), [0, 0])[:2] for x in labels]).T.tolist()
         skipped = intake.tallies[name].skipped if name in intake.tallies else {}
-        splits[name] = Split(sum(pairs), sum(with_image), pairs, shards[name], skipped)
+        taught = staging.count_taught(name)
+        splits[name] = Split(sum(pairs), sum(with_image), pairs, shards[name], skipped, taught)
     lengths = statistics.length_counts(staging)
     statistics.report(staging, splits, labels, lengths)
 

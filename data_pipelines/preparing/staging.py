@@ -95,6 +95,10 @@ class Staging:
             "FROM pairs GROUP BY split, label"
         ).fetchall()
 
+    def count_taught(self, split: str) -> int:
+        query = "SELECT count(teacher) FROM pairs WHERE split = ?"
+        return self._database.execute(query, [split]).fetchone()[0]
+
     def shared(self, split: str, other: str) -> int:
         """How many of a split's pairs are also in another."""
         query = (

@@ -40,6 +40,11 @@ def report(
         shares = zip(labels, np.divide(split.label_counts, split.pairs), strict=True)
         balance = ", ".join(f"{label} {share:.1%}" for label, share in shares)
         console.notice(f"Labels in {name}: {balance}.")
+        if split.taught and name != "train":
+            console.notice(
+                f"warning: {split.taught:,} of the {name} pairs have a teacher's probabilities. "
+                "If it labelled them too, scores there mean little: give --dev and --test."
+            )
     console.notice(f"By default, training reads {describe_cuts(lengths, lengths_for(lengths))}.")
     for earlier, later in itertools.combinations(splits, 2):
         if shared := staging.shared(later, earlier):

@@ -34,9 +34,9 @@ class Photos:
         self._folder = folder
         self._find = functools.lru_cache(_LOOKUPS_KEPT)(self._search)
 
-    def of_caption(self, cell: object) -> Photo:
+    def of_caption(self, caption_id: str) -> Photo:
         """SNLI's `123.jpg#4` and SNLI-VE's `123` name a photo; `vg_len47` does not."""
-        name = cells.name(cell, "image").partition("#")[0]
+        name = caption_id.partition("#")[0]
         if name.isdigit():
             name += ".jpg"
         return Photo(name, self._find(name)) if name.lower().endswith(_SUFFIXES) else NO_PHOTO

@@ -7,7 +7,7 @@ from data_pipelines.errors import CadanError
 from data_pipelines.readers import cells, sources, text_files
 from data_pipelines.readers.columns import Columns
 from data_pipelines.readers.labels import Labels
-from data_pipelines.readers.photos import NO_PHOTO, Photos
+from data_pipelines.readers.photos import Photos
 from data_pipelines.readers.records import BadRow, Pair, ReadOptions, Row, RowError
 
 _DEFAULTS = ReadOptions()
@@ -76,10 +76,8 @@ def _pair(
         label = ""  # A label that nobody needs is no reason to leave a row unanswered.
     if labelled and not label:
         raise _unlabelled(cells.text(row.get("label"), "label"))
-    if "image" in row:
-        photo = photos.of_image(row["image"])
-    else:
-        photo = photos.of_caption(row["caption"]) if "caption" in row else NO_PHOTO
+    caption = "" if "image" in row else cells.name(row.get("caption"), "image")
+    photo = photos.of_image(row["image"]) if "image" in row else photos.of_caption(caption)
     return Pair(
         line,
         cells.row_id(row.get("id")),
@@ -89,6 +87,7 @@ def _pair(
         cells.name(row["group"], "group") if "group" in row else "",
         *photo,
         labels.teacher(row["teacher"]) if "teacher" in row else None,
+        caption,
     )
 
 

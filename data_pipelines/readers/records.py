@@ -36,6 +36,7 @@ class Pair:
     image_path: Path | None = None  # The photo's file, if there is one.
     image_problem: str = ""  # Cause and remedy, when an image column leads to no file.
     teacher: Mapping[str, float] | None = None
+    caption: str = ""  # SNLI's id of the premise, such as 123.jpg#4.
 
 
 @dataclass(frozen=True, slots=True)

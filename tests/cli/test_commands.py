@@ -68,23 +68,11 @@ def test_the_public_surface():
     assert python(f"{WITHOUT_TENSORFLOW}import cadan_tf; cadan_tf.load").returncode == 0
     assert set(cadan_tf.__all__) == {"CadanError", "Predictor", "layers", "load", "models"}
     assert set(cadan_tf.models.__all__) == {
-        "ARCHITECTURES",
-        "ModelConfig",
-        "Pairs",
-        "cadan",
-        "classifier",
+        *("ARCHITECTURES", "ModelConfig", "Pairs", "cadan", "cadan_plus", "classifier")
     }
     assert set(cadan_tf.layers.__all__) == {
-        *(
-            "Attention",
-            "Dropout",
-            "GRU",
-            "ImageContext",
-            "LSTM",
-            "Matching",
-            "Pooling",
-            "WordEncoder",
-        )
+        *("Alignment", "Attention", "Dropout", "GRU", "ImageContext", "LSTM", "Matching"),
+        *("Pooling", "Projection", "WordEncoder"),
     }
 
 

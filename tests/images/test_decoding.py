@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from data_pipelines.images import decoding, formats
+from data_pipelines.images import formats
 from data_pipelines.images.file_bytes import FileBytes
 from data_pipelines.images.photos import UnusablePhoto, decode_photo
+from data_pipelines.readers.limits import MAX_PHOTO_BYTES
 from tests.images.pictures import as_pillow_sees, encoded, picture
 
 SIZE = 64
@@ -213,7 +214,7 @@ def test_a_50_megapixel_photo_is_accepted():
 
 
 def test_too_many_bytes_are_refused():
-    assert "64 MiB" in refusal(encoded(picture(), "JPEG").ljust(decoding.MAX_BYTES + 1, b"\0"))
+    assert "64 MiB" in refusal(encoded(picture(), "JPEG").ljust(MAX_PHOTO_BYTES + 1, b"\0"))
 
 
 def test_a_jpeg_of_endless_scans_is_refused():

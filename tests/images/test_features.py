@@ -9,9 +9,10 @@ import pytest
 import tensorflow as tf
 
 from data_pipelines.errors import CadanError
-from data_pipelines.images import decoding, features
+from data_pipelines.images import features
 from data_pipelines.images.encoders import CHUNK
 from data_pipelines.images.features import FeatureCache, FeatureFile
+from data_pipelines.readers.limits import MAX_PHOTO_BYTES
 from tests.images.pictures import encoded, picture
 
 
@@ -61,7 +62,7 @@ def test_an_unusable_photo_gets_its_reason_in_its_place(cache, paths, tmp_path):
     paths[1].write_bytes(encoded(picture(), "TIFF"))
     paths[2].unlink()
     paths[3].write_bytes(b"")
-    os.truncate(paths[4], decoding.MAX_BYTES * 1000)  # Sparse, and too large to read.
+    os.truncate(paths[4], MAX_PHOTO_BYTES * 1000)  # Sparse, and too large to read.
     os.mkfifo(tmp_path / "pipe")
     first, *reasons, last = cache.features([*paths[:5], tmp_path / "pipe", paths[5]])
     assert first.dtype == last.dtype == np.float32

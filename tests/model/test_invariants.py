@@ -54,7 +54,14 @@ def test_each_model_sees_what_it_should(name):
         key: not np.array_equal(logits(name, batch), logits(name, batch | {key: batch[key][::-1]}))
         for key in ("premise", "hypothesis", "image_features")
     }
-    sighted = name in ("cadan", "cadan_no_sentence_attention", "cenn_image", "nic", "m_rnn")
+    sighted = name in (
+        "cadan",
+        "cadan_plus",
+        "cadan_no_sentence_attention",
+        "cenn_image",
+        "nic",
+        "m_rnn",
+    )
     assert sees == {
         "premise": name != "hypothesis_only",
         "hypothesis": True,

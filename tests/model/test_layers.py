@@ -10,7 +10,10 @@ from tests.model.samples import randomise
 RNG = np.random.default_rng(0)
 STATES = RNG.normal(size=(3, 5, 4)).astype("float32")
 MASK = np.arange(5) < np.array([[5], [2], [0]])
+WORDS = RNG.integers(1, 4, (3, 5), np.int32) * MASK
 CASES = [
+    (layers.Alignment(), [STATES, STATES[::-1, :4], WORDS, WORDS[::-1, :4]], {}),
+    (layers.Projection(3, "relu"), [STATES], {}),
     (layers.GRU(3, reverse=True), [STATES], {"mask": MASK}),
     (layers.LSTM(3), [STATES], {"mask": MASK}),
     (layers.Attention(3), [STATES, STATES[:, 0]], {"mask": MASK}),
@@ -66,6 +69,22 @@ def test_states_and_handwritten_gradients_equal_stock_keras(kind, reverse):
         return np.concatenate([np.ravel(x) for x in (weighed, *gradients)])
 
     np.testing.assert_allclose(run(ours, False), run(stock, reverse), atol=1e-5)
+
+
+def test_alignment_compares_each_word_with_its_counterpart():
+    a, b, layer = STATES[:1], STATES[1:2, :3], layers.Alignment()
+    a_words, b_words = np.array([[5, 6, 7, 8, 9]]), np.array([[7, 4, 0]])
+    layer.build(a.shape)
+    scale, match_bias = randomise(layer).get_weights()
+    same = a_words[0, :, None] == b_words[0, :2]
+    likeness = np.exp((a[0] * scale) @ b[0, :2].T + match_bias * same)
+    sides = ((a[0], b[0, :2], likeness, same), (b[0, :2], a[0], likeness.T, same.T))
+    for given, (own, other, weights, same) in zip(
+        layer(a, b, a_words, b_words), sides, strict=True
+    ):
+        counterpart = weights / weights.sum(1, keepdims=True) @ other
+        wanted = np.c_[own, own - counterpart, own * counterpart, same.any(1)]
+        np.testing.assert_allclose(given[0, : len(own)], wanted, atol=1e-5)
 
 
 def test_the_gated_lstm_reports_its_input_gate():

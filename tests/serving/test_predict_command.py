@@ -6,7 +6,7 @@ import pytest
 
 from data_pipelines.images.features import FeatureFile
 from data_pipelines.readers import read_pairs
-from export.answering import Answerer
+from export.answering import RowAnswerer
 from export.predictor import Predictor
 
 ROWS = """\
@@ -81,7 +81,7 @@ def test_features_are_found_by_the_images_name(features_model, pairs):
     size = features_model.signatures["features"].inputs["image_features"].tensor_shape.dim[1].size
     vectors = np.random.default_rng(0).normal(size=(2, size)).astype(np.float32)
     np.savez("features.npz", ids=["bad.png", "good.png"], features=vectors)
-    answerer = Answerer(features_model, FeatureFile("features.npz").get)
+    answerer = RowAnswerer(features_model, FeatureFile("features.npz").get)
     results = list(answerer.results(read_pairs(pairs, labelled=False), 64))
     expected = Predictor(features_model, 4).predict(
         "A dog.",
@@ -94,7 +94,7 @@ def test_features_are_found_by_the_images_name(features_model, pairs):
 
 
 def test_ignored_photos_get_one_warning_for_the_file(text_model, pairs):
-    answerer = Answerer(text_model)
+    answerer = RowAnswerer(text_model)
     results = answerer.results(read_pairs(pairs, labelled=False), 2)
     assert [result.row.id for result in results if result.error] == ["d"]
     (warning,) = (line for line in answerer.doubts.warnings(with_lines=True) if "image" in line)
@@ -104,7 +104,7 @@ def test_ignored_photos_get_one_warning_for_the_file(text_model, pairs):
 def test_a_caption_id_without_its_photo_is_answered_and_counted(model, folder):
     row = {"sentence1": "A dog.", "sentence2": "A cat.", "captionID": "123.jpg#0"}
     (folder / "snli.jsonl").write_text(json.dumps(row))
-    answerer = Answerer(model)
+    answerer = RowAnswerer(model)
     (result,) = answerer.results(read_pairs("snli.jsonl", labelled=False), 2)
     assert result.answer
     assert "text alone" in "".join(answerer.doubts.warnings(with_lines=True))

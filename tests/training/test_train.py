@@ -8,6 +8,8 @@ import pytest
 import tensorflow as tf
 
 import cadan_tf
+from cadan_tf.evaluation import tables
+from cadan_tf.evaluation.comparison import compare
 from cadan_tf.evaluation.evaluate import answer_split
 from cadan_tf.training.distribution import Cluster
 from cadan_tf.training.recipes import RECIPES, Recipe
@@ -88,16 +90,25 @@ def test_class_weights_early_stopping_and_the_majority_warning(tmp_path, capsys)
         assert raw.probabilities[0, 0] == pytest.approx(share, abs=0.15)
 
 
-def test_teacher_probabilities_are_mixed_with_the_labels(tmp_path):
-    teacher = {"teacher_probabilities": {"a": 0.0, "b": 1.0}}
+@pytest.mark.parametrize(
+    ("changes", "share"),
+    [
+        ({"teacher_weight": 0.6, "teacher_temperature": 1.0}, 0.6 * 0.9 + 0.4 * 0.25),
+        ({"teacher_weight": 1.0, "teacher_temperature": 3.0}, 0.9),
+    ],
+)
+def test_teacher_probabilities_are_mixed_with_the_labels(changes, share, tmp_path):
+    teacher = {"teacher_probabilities": {"a": 0.1, "b": 0.9}}
     rows = [{"premise": "P.", "hypothesis": "H.", "label": x, **teacher} for x in "aaab" * 200]
     (tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, rows)))
     data = prepare_small(
         tmp_path / "data", dict.fromkeys(("train", "dev", "test"), tmp_path / "p.jsonl")
     )
-    run = train_small(data, tmp_path / "run", {"teacher_weight": 0.6, "dropout": 0.0}, model=BAG)
+    changes = {**changes, "dropout": 0.0, "epochs": 1, "batch_size": 8}
+    run = train_small(data, tmp_path / "run", changes, model=BAG)
     raw = answer_split(run, "dev").at_temperature(1 / run.best().temperature)
-    assert raw.probabilities[0, 1] == pytest.approx(0.6 + 0.4 * 0.25, abs=0.08)
+    assert raw.probabilities[0, 1] == pytest.approx(share, abs=0.08)
+    assert ":bag, distilled |" in tables.markdown(compare([run.path]))
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(text_data, tmp_path):
