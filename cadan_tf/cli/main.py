@@ -17,6 +17,7 @@ COMMANDS = {
     "predict": "Answer one pair, or every row of a file.",
     "explain": "Draw what a model attends to.",
     "serve": "Serve an export over TF Serving's REST protocol, with a page to try it.",
+    "teach": "Add a larger model's probabilities and new pairs to a training file.",
     "finetune_images": "Fine-tune an image encoder on photos and their premises.",
     "train_vectors": "Train word vectors on any text, with a variational autoencoder.",
     "danmu": "Build a corpus from videos and their time-synced comments.",

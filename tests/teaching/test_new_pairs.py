@@ -1,0 +1,80 @@
+import gzip
+import itertools
+
+import pytest
+
+from cadan_tf.teaching.held_out import HeldOut, bare
+from cadan_tf.teaching.new_pairs import new_pairs
+from data_pipelines.errors import CadanError
+from data_pipelines.readers import Pair, read_pairs
+from data_pipelines.readers.captions import read_captions
+
+CAPTIONS = """\
+1.jpg#0\tA dog runs on the sand .
+1.jpg#1\tA dgo chases a ball .
+1.jpg#2\tTwo PUPPIES , wet , play .
+1.jpg#3\tThe dog 's paws are wet .
+
+2.jpg#0\tA man plays a guitar .
+2.jpg#1\tA dgo chases a ball .
+3.jpg#0\tA child sleeps .
+3.jpg#1\tA baby naps .
+"""
+
+
+def pair(premise, hypothesis="", caption=""):
+    photo = caption.partition("#")[0]
+    return Pair(1, premise=premise, hypothesis=hypothesis, image=photo, caption=caption)
+
+
+def test_no_new_pair_uses_a_held_out_premise(tmp_path):
+    (tmp_path / "captions.gz").write_bytes(gzip.compress(CAPTIONS.encode("utf-16")))
+    captions = list(read_captions(str(tmp_path / "captions.gz")))
+    train = [
+        pair("A dog runs on the sand.", "A dog is outside.", "1.jpg#0"),
+        pair("A dog runs on the sand.", "A dog chases a ball!", "1.jpg#0"),
+        pair("A man plays a guitar.", "A child makes music.", "2.jpg#0"),
+        pair("A man plays a guitar.", "Nobody plays.", "2.jpg#0"),
+    ]
+    dev = [
+        pair("A dog chases a ball.", caption="1.jpg#1"),  # Corrected, so only its id tells.
+        pair("Two puppies, wet, play"),  # Only its text tells.
+        pair("", caption="3"),  # A whole photo.
+    ]
+    held_out = HeldOut(dev, [*train, *captions])
+    made = [p for seed in range(10) for p in new_pairs(train, captions, held_out, seed)]
+    assert {p.hypothesis for p in made} == {p.hypothesis for p in train} - {"A dog chases a ball!"}
+    assert {(p.premise, p.image) for p in made} == {
+        ("A dog runs on the sand.", "1.jpg"),
+        ("The dog's paws are wet.", "1.jpg"),
+        ("A child makes music.", "2.jpg"),
+        ("Nobody plays.", "2.jpg"),
+    }
+    assert not {(p.premise, p.hypothesis) for p in made} & {
+        (p.premise, p.hypothesis) for p in train
+    }
+
+
+def test_a_hypothesis_meets_the_premise_that_has_its_rare_words():
+    animals = [f"{letter}ark" for letter in "bcdfghjklmnpqrst"]
+    train = [pair(f"The {a} is here.", f"The {b} is gone.") for a, b in itertools.pairwise(animals)]
+    made = [(p.premise, p.hypothesis) for p in new_pairs(train, [], HeldOut([]), 0)]
+    assert len(set(made)) == len(made)
+    assert {(f"The {a} is here.", f"The {a} is gone.") for a in animals[1:-1]} <= set(made)
+
+
+def test_a_bad_caption_names_its_line(tmp_path):
+    (tmp_path / "captions").write_text("1.jpg#0\tA dog.\nA cat.\n")
+    with pytest.raises(CadanError, match="captions, line 2: write a photo"):
+        list(read_captions(str(tmp_path / "captions")))
+
+
+def test_every_snli_dev_and_test_premise_is_held_out_of_flickr30k(real_data):
+    captions = list(read_captions(str(real_data / "flickr30k/results_20130124.token.gz")))
+    files = [real_data / f"snli/snli_1.0_{split}.jsonl.gz" for split in ("dev", "test")]
+    held = [pair for file in files for pair in read_pairs(file, labelled=False)]
+    ids, texts = {pair.caption for pair in held}, {bare(pair.premise) for pair in held}
+    held_out = HeldOut(held, captions)
+    kept = [caption for caption in captions if caption.premise not in held_out]
+    assert len(captions) - 8_000 < len(kept) < len(captions) - 6_000
+    assert not any(caption.caption in ids or bare(caption.premise) in texts for caption in kept)
