@@ -3,10 +3,9 @@ PYTHON ?= python3.11
 JOBS ?= 1
 BIN := .venv/bin
 READY := .venv/.ready
-SNLI := build/snli
 
-.PHONY: setup demo test lint wheel-check serving-check lock snli bench reproduce
-.PHONY: own-data chinese finetuned-images
+.PHONY: setup pytorch demo test lint wheel-check serving-check lock snli snli-plus snli-distilled
+.PHONY: plus-parts bench reproduce own-data chinese finetuned-images
 
 setup: $(READY)
 
@@ -15,6 +14,10 @@ $(READY): requirements.txt pyproject.toml
 	$(BIN)/pip install --quiet --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
+
+# For a teacher and the benchmarks' twins. It is outside the lock, since its build depends on the GPU.
+pytorch: $(READY)
+	$(BIN)/pip install --quiet --constraint requirements.txt torch==2.13.0 transformers==5.27.1
 
 demo: $(READY)
 	$(BIN)/cadan demo --out build/demo
@@ -45,10 +48,18 @@ lock:
 
 # The targets below measure on real data, and need CADAN_DATA.
 snli: $(READY)
-	$(BIN)/python -m benchmarks.snli
+	$(BIN)/python -m benchmarks.snli cadan
 
-bench: snli
-	$(BIN)/pip install --quiet torch==2.13.0 "transformers>=4.50"
+snli-plus: $(READY)
+	$(BIN)/python -m benchmarks.snli plus
+
+snli-distilled: pytorch
+	$(BIN)/python -m benchmarks.snli distilled
+
+plus-parts: $(READY)
+	$(BIN)/python -m benchmarks.plus_parts --jobs $(JOBS)
+
+bench: snli snli-plus pytorch
 	$(BIN)/python -m benchmarks.bench
 
 reproduce: $(READY)

@@ -1,6 +1,6 @@
 """`make bench`: measures every speed target, prints a table, and writes it as JSON.
 
-It needs a run of `cadan` on the SNLI sample with its data set and export, which `make snli` makes.
+It needs the data set, runs and exports that `make snli` and `make snli-plus` leave.
 """
 
 import argparse
@@ -21,6 +21,7 @@ TARGETS = {
     "train_speedup": (">=", 3),
     "batch_speedup": (">=", 2.5),
     "latency_speedup": (">=", 2),
+    "teacher_speedup": (">=", 15),
     "input_headroom": (">=", 5),
     "compile_seconds": ("<", 90),
     "prepare_10x_time": ("<=", 11),

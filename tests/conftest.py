@@ -12,7 +12,8 @@ os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault(
     "XLA_FLAGS",
     "--xla_backend_optimization_level=0 --xla_cpu_opt_preset=FAST_COMPILE "
-    "--xla_cpu_parallel_codegen_split_count=1",
+    "--xla_cpu_parallel_codegen_split_count=1 "
+    "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters",
 )
 
 

@@ -1,5 +1,6 @@
 """Cheap ways through prepare, train and export: small networks, few steps, this process."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -73,6 +74,17 @@ def cadan(*arguments, fails=False, env=None, **options):
     assert (done.returncode != 0) == fails, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+@contextlib.contextmanager
+def serving(base, *flags):
+    """Runs `cadan serve` on a free port, and yields what it announces."""
+    command = command_line("serve", f"--model_base_path={base}", "--rest_api_port=0", "--json")
+    with subprocess.Popen([*command, *flags], stdout=subprocess.PIPE) as process:
+        try:
+            yield json.loads(process.stdout.readline())
+        finally:
+            process.terminate()
 
 
 def weights(run):

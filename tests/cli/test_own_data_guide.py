@@ -21,7 +21,7 @@ from tests.pipeline import SMALL_FLAGS, cadan, command_line, wait_for
 GUIDE = Path(__file__).parents[2] / "docs" / "own-data.md"
 SMALLER = {
     "prepare": ["--image_encoder=tiny", "--vectors=none"],
-    "train": [*SMALL_FLAGS, "--epochs=1", "--set=learning_rate=0.01"],
+    "train": [*SMALL_FLAGS, "--model=cadan", "--epochs=1", "--set=learning_rate=0.01"],
 }
 
 

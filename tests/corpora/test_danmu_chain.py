@@ -1,11 +1,14 @@
 import json
 
+import pytest
+
 import cadan_tf
+from cadan_tf.evaluation.evaluate import answer_split
 from tests.corpora import danmu_files
-from tests.pipeline import cadan, export_small, prepare_small, train_small
+from tests.pipeline import cadan, export_small, prepare_small, serving, train_small
 
 
-def test_videos_and_comments_become_an_export_that_answers(tmp_path):
+def test_videos_and_comments_become_an_export_that_answers_in_chinese_over_rest(tmp_path):
     videos, corpus = danmu_files.write_videos(tmp_path / "videos", 4), tmp_path / "corpus"
     assert "cadan danmu candidates --videos" in cadan("danmu", "candidates", fails=True).stderr
     done = cadan(
@@ -22,12 +25,18 @@ def test_videos_and_comments_become_an_export_that_answers(tmp_path):
     splits = {name: corpus / f"{name}.jsonl" for name in ("train", "dev", "test")}
     data = prepare_small(tmp_path / "data", splits, require_image=True)
     run = train_small(data, tmp_path / "run", {"epochs": 2})
-    model = cadan_tf.load(export_small(run, tmp_path / "model"))
 
     pair = json.loads(splits["test"].read_text("utf-8").splitlines()[0])
-    seen, unseen = (
-        model.predict(pair["premise"], pair["hypothesis"], image)["probabilities"]
-        for image in (corpus / pair["image"], None)
-    )
+    with serving(export_small(run, tmp_path / "model")) as server:
+        model = cadan_tf.load(server["url"])
+        seen, unseen = (
+            model.predict(pair["premise"], pair["hypothesis"], image)["probabilities"]
+            for image in (corpus / pair["image"], None)
+        )
+        explained = model.explain("机器人哭泣ＯＫ2333", "赛车起飞", out=tmp_path / "figure.html")
     assert set(seen) == {"entailed", "not-entailed"}
     assert seen != unseen
+    first = answer_split(run, "test").probabilities[0]
+    assert list(seen.values()) == pytest.approx(first, abs=1e-4)
+    assert explained["premise"]["tokens"] == ["机器人", "哭泣", "ok2333"]
+    assert ">机器人<" in (tmp_path / "figure.html").read_text("utf-8")

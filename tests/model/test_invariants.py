@@ -93,7 +93,7 @@ def test_jax_gives_tensorflows_numbers_without_tensorflow():
 
 
 def test_the_accelerator_benchmark_runs():
-    pytest.importorskip("torch", reason="PyTorch is installed by `make bench`")
+    pytest.importorskip("torch", reason="the extra `bench` is not installed")
     command = [sys.executable, "-m", "benchmarks.accelerator", "--steps=1", "--rounds=1"]
     printed = subprocess.check_output(command, env=os.environ | {"KERAS_BACKEND": "jax"})
     assert set(json.loads(printed)["pairs_per_second"]) == {"jax", "pytorch"}

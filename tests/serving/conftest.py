@@ -1,6 +1,5 @@
 import dataclasses
 import io
-import json
 import os
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ from PIL import Image, ImageDraw
 
 from export import versions
 from export.predictor import Predictor, open_model
+from tests.pipeline import serving
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,14 +30,8 @@ def server(tiny_export, tmp_path_factory):
     base = tmp_path_factory.mktemp("served")
     shutil.copytree(versions.locate(tiny_export), base / "1")
     limits = {"max_body_mb": 2, "max_queue": 8}
-    command = [sys.executable, "-m", "cadan_tf.cli.serve", f"--model_base_path={base}", "--json"]
-    command += ["--rest_api_port=0", *(f"--{flag}={value}" for flag, value in limits.items())]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            started = json.loads(process.stdout.readline())
-            yield Server(started["url"], started["page"], base, **limits)
-        finally:
-            process.terminate()
+    with serving(base, *(f"--{flag}={value}" for flag, value in limits.items())) as started:
+        yield Server(started["url"], started["page"], base, **limits)
 
 
 @pytest.fixture(scope="session")

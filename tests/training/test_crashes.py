@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 
@@ -69,3 +70,14 @@ def test_a_run_that_is_broken_in_every_way_ends_as_an_unbroken_one(unbroken, tex
     np.testing.assert_array_equal(weights(Run(out)), weights(unbroken))
     with np.load(checkpoints(out)[-1]) as ours, np.load(checkpoints(unbroken.path)[-1]) as theirs:
         assert all(np.array_equal(ours[name], theirs[name]) for name in theirs)
+
+
+def test_a_new_run_is_cadan_plus_and_a_repeated_one_keeps_its_model(text_data, text_run, tmp_path):
+    bare = ["train", f"--data={text_data.path}", *SMALL_FLAGS, "--set=learning_rate=0.01"]
+    bare += ["--set=batch_size=32", "--epochs=3"]
+    with subprocess.Popen(command_line(*bare, f"--out={tmp_path / 'new'}")) as process:
+        wait_for((tmp_path / "new").exists, process)
+        process.kill()
+    assert Run(tmp_path / "new").settings.model == "cadan_plus"
+    earlier = shutil.copytree(text_run.path, tmp_path / "earlier")
+    assert "already trained" in cadan(*bare, f"--out={earlier}").stderr

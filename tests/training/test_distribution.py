@@ -74,6 +74,7 @@ def one_batch(made_once):
     data = made_once("one_batch", make)
     # The batch is 32: 16 and 14 pairs on two replicas. SGD and the clip expose any wrong scale.
     settings = [
+        "--model=cadan",
         "--recipe=paper",
         "--set=batch_size=32",
         "--set=clip_norm=0.05",
