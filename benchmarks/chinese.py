@@ -13,6 +13,7 @@ from benchmarks.real_data import cadan, prepared
 from data_pipelines.text.vectors import default_source
 
 OUT = Path("build/chinese")
+BUDGET = ("--model=cadan", "--epochs=4", "--set=shapes=2")
 
 
 def main() -> None:
@@ -22,7 +23,7 @@ def main() -> None:
     sources = {"learned": "none", "autoencoder": _autoencode(learned), "hub": default_source(True)}
     for name, source in sources.items():
         data = prepared(OUT / f"data_{name}", *files, f"--vectors={source}")
-        flags = [f"--data={data}", f"--out={OUT / name}", "--epochs=4", "--json"]
+        flags = [f"--data={data}", f"--out={OUT / name}", *BUDGET, "--json"]
         held_out = json.loads(cadan("train", *flags))["best_dev_accuracy"]
         scores = json.loads(cadan("evaluate", f"--run={OUT / name}", "--json"))
         print(name, {"held_out": held_out, **{k: scores[k] for k in ("accuracy", "ci95", "pairs")}})

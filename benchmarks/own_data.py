@@ -22,6 +22,7 @@ def main() -> None:
     sheet = _write_sheet(OUT / "pairs.csv")
     data = prepared(OUT / "data", f"--train={sheet}", "--holdout=0.15")
     flags = ["--set=class_weights=balanced", "--set=select_by=macro_f1", "--epochs=6"]
+    flags.append("--model=cadan")
     for name, start in (("scratch", []), ("init_from", [f"--init_from={cadan_on_photo_pairs()}"])):
         cadan("train", f"--data={data}", f"--out={OUT / name}", *flags, *start)
         scores = json.loads(cadan("evaluate", f"--run={OUT / name}", "--json"))

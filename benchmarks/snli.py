@@ -37,7 +37,7 @@ def distilled() -> Path:
             f"--captions={real_data.captions()}",
             f"--student={student / 'model'}",
             "--own_pairs=10000",
-            "--new_pairs=110000",
+            "--new_pairs=90000",
             f"--out={taught}",
         )
     start = f"--init_from={student / 'run'}"
