@@ -12,6 +12,7 @@ from benchmarks.real_data import cadan, prepared
 
 OUT = Path("build/snli")
 PLUS = ("--model=cadan_plus", "--set=learning_rate=0.003", "--set=dropout=0.2")
+AGAIN = ("--epochs=2", "--set=learning_rate=0.002", "--set=shapes=4")
 
 
 def data(out: Path = OUT / "data", train: Path | None = None) -> Path:
@@ -36,12 +37,12 @@ def distilled() -> Path:
             *(f"--{name}={real_data.snli(name)}" for name in ("train", "dev", "test")),
             f"--captions={real_data.captions()}",
             f"--student={student / 'model'}",
-            "--own_pairs=10000",
-            "--new_pairs=90000",
+            "--own_pairs=0",
+            "--new_pairs=60000",
             f"--out={taught}",
         )
     start = f"--init_from={student / 'run'}"
-    return _trained(out, data(out / "data", taught), *PLUS, start, "--epochs=3")
+    return _trained(out, data(out / "data", taught), *PLUS, start, *AGAIN)
 
 
 def _trained(out: Path, data: Path, *flags: str) -> Path:

@@ -14,7 +14,6 @@ from data_pipelines import console
 from data_pipelines.errors import CadanError
 
 PATIENCE_SECONDS = 900  # How long a worker waits for a silent one, which may just be compiling.
-_OLDER_GENERATOR = "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters"
 
 
 class Cluster:
@@ -24,8 +23,6 @@ class Cluster:
         # XLA asks for a step's scratch memory anew each time. From malloc it would come as fresh
         # pages, whose faults take a third of the step on a CPU. This allocator keeps them.
         os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
-        # XLA's older CPU code generator compiles a quarter sooner, and its code is as fast.
-        os.environ.setdefault("XLA_FLAGS", _OLDER_GENERATOR)
         gpus = _prepare_gpus()
         if name == "auto":
             name = "multi_worker" if _tasks() > 1 else "mirrored" if len(gpus) > 1 else "single"
