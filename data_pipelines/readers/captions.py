@@ -9,22 +9,35 @@ from data_pipelines.readers import cells, decoding, sources
 from data_pipelines.readers.photos import Photos
 from data_pipelines.readers.records import Pair, RowError
 
-_LINE = re.compile(r"([^\t#]+#\w+)[\t ](.*)")
+_ID = re.compile(r".+#\w+")
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')  # As a spreadsheet saves a cell.
 _SPACE_BEFORE_CLITIC = re.compile(r" (?=[,.;:!?]|'s\b|n't\b)")  # Flickr30k's are tokenized.
 
 
 def read_captions(source: str) -> Iterator[Pair]:
     """Each caption, as the premise of a pair that has no hypothesis yet."""
-    photos = Photos(Path())
+    photos, found = Photos(Path()), False
     with sources.open_source(source) as opened:
         for number, line in decoding.lines(decoding.pieces(opened, None), opened.name):
             if not line.strip():
                 continue
             try:
-                if not (found := _LINE.fullmatch(line.strip())):
-                    raise RowError("write a photo, #, a number, a tab and the caption.")
-                caption, text = cells.name(found[1], "image"), cells.sentence(found[2], "caption")
+                caption, text = _id_and_text(line)
             except RowError as error:
                 raise CadanError(f"{opened.name}, line {number}: {error}") from None
-            premise, photo = _SPACE_BEFORE_CLITIC.sub("", text), photos.of_caption(caption)
-            yield Pair(number, premise=premise, image=photo.name, caption=caption)
+            found = True
+            yield Pair(number, premise=text, image=photos.of_caption(caption).name, caption=caption)
+        if not found:
+            raise CadanError(f"{opened.name}: there are no captions in it. Check how it was saved.")
+
+
+def _id_and_text(line: str) -> tuple[str, str]:
+    caption, text, *_ = (_unquoted(cell.strip()) for cell in (*line.split("\t"), ""))
+    if not _ID.fullmatch(caption):
+        raise RowError("write a photo, #, a number, a tab and the caption.")
+    text = " ".join(cells.sentence(text, "caption").split())
+    return cells.name(caption, "image"), _SPACE_BEFORE_CLITIC.sub("", text)
+
+
+def _unquoted(cell: str) -> str:
+    return quoted[1].replace('""', '"') if (quoted := _QUOTED.fullmatch(cell)) else cell

@@ -129,6 +129,8 @@ def _rows(stream: io.BufferedReader, source: str) -> Iterator[Row]:
         raise CadanError(f"{source}: this is a fastText model. Give its .vec file instead.")
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise CadanError(f"{source}: this file is in UTF-16. Save it as UTF-8.")
+    if b"\r" in start.partition(b"\n")[0].rstrip():
+        raise CadanError(f"{source}: its lines end in bare carriage returns. Save it with LF ends.")
 
     lines = _lines(stream, source)
     first = next(lines, None)

@@ -63,9 +63,19 @@ def test_a_hypothesis_meets_the_premise_that_has_its_rare_words():
     assert {(f"The {a} is here.", f"The {a} is gone.") for a in animals[1:-1]} <= set(made)
 
 
-def test_a_bad_caption_names_its_line(tmp_path):
-    (tmp_path / "captions").write_text("1.jpg#0\tA dog.\nA cat.\n")
-    with pytest.raises(CadanError, match="captions, line 2: write a photo"):
+def test_captions_may_have_been_through_a_spreadsheet(tmp_path):
+    (tmp_path / "captions").write_text('"1.jpg#0"\t"A ""big"" dog ."\tnote\r\n2#1\t" Hi " he says')
+    captions = [(p.image, p.premise) for p in read_captions(str(tmp_path / "captions"))]
+    assert captions == [("1.jpg", 'A "big" dog.'), ("2.jpg", '" Hi " he says')]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("1.jpg#0\tA dog.\nA cat.\n", ", line 2: write a photo"), ("\n", ": there are no captions")],
+)
+def test_bad_captions_are_named(text, message, tmp_path):
+    (tmp_path / "captions").write_text(text)
+    with pytest.raises(CadanError, match=f"captions{message}"):
         list(read_captions(str(tmp_path / "captions")))
 
 

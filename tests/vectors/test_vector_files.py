@@ -171,3 +171,8 @@ def test_real_vectors_load(real_data):
     vectors = load(real_data / "vectors/words.300d.txt.gz", wanted={"skateboard"})
     assert vectors.table.shape == (101, 300)
     assert vectors.words[-1] == "skateboard"
+
+
+def test_old_mac_line_ends_are_not_taken_for_one_long_word(tmp_path):
+    with pytest.raises(CadanError, match="bare carriage returns"):
+        load(tmp_path / "vectors.txt", text(end="\r"))
