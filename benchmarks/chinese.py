@@ -6,10 +6,9 @@ A tenth of the training file is held out to choose the epoch, so OCNLI's dev fil
 import json
 from pathlib import Path
 
-import tensorflow_datasets as tfds
-
 from benchmarks import real_data
 from benchmarks.real_data import cadan, prepared
+from cadan_tf.cli import quiet
 from data_pipelines.text.vectors import default_source
 
 OUT = Path("build/chinese")
@@ -17,6 +16,7 @@ BUDGET = ("--model=cadan", "--epochs=4", "--set=shapes=2")
 
 
 def main() -> None:
+    quiet.silence_libraries()
     folder = real_data.folder() / "ocnli"
     files = [f"--train={folder / 'train.10k.json.gz'}", f"--test={folder / 'dev.json.gz'}"]
     learned = prepared(OUT / "data_learned", *files, "--vectors=none")
@@ -31,6 +31,8 @@ def main() -> None:
 
 def _autoencode(data: Path) -> Path:
     """Vectors from the training split's sentences alone."""
+    import tensorflow_datasets as tfds  # Only now that TensorFlow is silenced.
+
     text, vectors = OUT / "sentences.txt", OUT / "autoencoder.txt"
     if not vectors.exists():
         records = tfds.as_numpy(tfds.builder_from_directory(data).as_dataset(split="train"))

@@ -12,7 +12,7 @@ OUT = Path("build/finetuned_images")
 def main() -> None:
     encoder, images, run = OUT / "encoder", f"--images={real_data.photos()}", OUT / "fine_tuned"
     if not encoder.exists():
-        flags = ["--image_encoder=resnet18", "--max_photos=2000", f"--out={encoder}"]
+        flags = ["--image_encoder=resnet18", f"--out={encoder}"]
         print(cadan("finetune_images", f"--train={real_data.snli('train')}", images, *flags))
     flags = [images, f"--image_weights={encoder}", "--require_image"]
     data = prepared(OUT / "data", *real_data.snli_flags(), *flags)

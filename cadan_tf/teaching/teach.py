@@ -109,8 +109,7 @@ def _new(lesson: Lesson, own: list[Pair], student: Judge | None) -> list[Pair]:
     held = (pair for source in lesson.held_out for pair in _read(source, lesson.read, whole=True))
     made = new_pairs(own, captions, HeldOut(held, [*own, *captions]), lesson.seed)
     count = lesson.new_pairs * (CANDIDATES if student else 1)
-    made = console.progress(itertools.islice(made, count), what="Making pairs", unit="pairs")
-    pairs = list(made)
+    pairs = list(console.progress(itertools.islice(made, count), what="Making pairs", unit="pairs"))
     if len(pairs) < lesson.new_pairs:
         console.notice(f"warning: {lesson.train} gives only {len(pairs):,} new pairs.")
     if student and len(pairs) > lesson.new_pairs:

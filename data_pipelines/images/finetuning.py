@@ -24,7 +24,7 @@ from data_pipelines.images.encoders import CHUNK, Encoder
 from data_pipelines.images.last_block import LastBlock, Settings
 from data_pipelines.images.photo_words import Photo, Split, word_targets
 from data_pipelines.images.photos import UnusablePhoto, decode_photo, read_photo
-from data_pipelines.images.word_head import WordHead, fit_head
+from data_pipelines.images.word_head import prior_logits, word_losses
 
 _REPORT = "finetuning.json"
 
@@ -122,21 +122,11 @@ def _train_and_score(
 ) -> Report:
     split = Split.of(photos)
     targets = word_targets(photos, split)
-    everything = np.arange(len(photos))
+    frozen = block.probe(0, targets, split)
+    best = block.train(frozen, targets, split, settings)
+    blind = word_losses(prior_logits(targets[split.train]), targets[split.held_out])
 
-    def held_out_losses(head: WordHead, features: np.ndarray) -> np.ndarray:
-        return head.losses(features[split.held_out], targets[split.held_out])
-
-    features = block.features(everything)
-    blind = held_out_losses(WordHead.blind(features[split.train], targets[split.train]), features)
-    head = fit_head(features, targets, split)
-    frozen = finetuned = held_out_losses(head, features)
-
-    if best_epoch := block.train(head, targets, split, settings):
-        features = block.features(everything)
-        finetuned = held_out_losses(fit_head(features, targets, split), features)
-
-    gains = frozen - finetuned
+    gains = frozen.held_out_losses - best.held_out_losses
     margin = 1.96 * gains.std(ddof=1) / math.sqrt(len(gains))
     counts = {part: len(rows) for part, rows in vars(split).items()}
     return Report(
@@ -144,9 +134,9 @@ def _train_and_score(
         settings=settings,
         photos=counts | {"unusable": offered - len(photos)},
         words=targets.shape[1],
-        best_epoch=best_epoch,
+        best_epoch=best.epoch,
         blind_loss=float(blind.mean()),
-        frozen_loss=float(frozen.mean()),
-        finetuned_loss=float(finetuned.mean()),
+        frozen_loss=float(frozen.held_out_losses.mean()),
+        finetuned_loss=float(best.held_out_losses.mean()),
         gain_ci95=(float(gains.mean() - margin), float(gains.mean() + margin)),
     )

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from data_pipelines import console
 from data_pipelines.images.photo_words import Split
-from data_pipelines.images.word_head import WordHead
+from data_pipelines.images.word_head import WordHead, fit_head
 
 _BATCH = 32
 
@@ -23,6 +23,16 @@ class Settings:
     seed: int
 
 
+@dataclasses.dataclass(frozen=True)
+class Probe:
+    """How well a head that is fitted afresh does on the block's features after some epoch."""
+
+    epoch: int
+    head: WordHead
+    selection_loss: float
+    held_out_losses: np.ndarray
+
+
 class LastBlock:
     def __init__(self, block: keras.Model, activations: np.ndarray) -> None:
         self._block = block
@@ -30,12 +40,13 @@ class LastBlock:
         self._spec = tf.TensorSpec([None, *activations.shape[1:]], tf.float16)
         self._features = tf.function(self._pooled, input_signature=[self._spec], autograph=False)
 
-    def features(self, rows: np.ndarray) -> np.ndarray:
-        batches = _batches(rows, "Encoding")
+    def features(self) -> np.ndarray:
+        batches = _batches(np.arange(len(self._activations)), "Encoding")
         return np.concatenate([self._features(self._activations[batch]) for batch in batches])
 
-    def train(self, start: WordHead, targets: np.ndarray, split: Split, settings: Settings) -> int:
-        """Trains along with a head, keeps the best epoch's weights, and returns its number."""
+    def train(self, frozen: Probe, targets: np.ndarray, split: Split, settings: Settings) -> Probe:
+        """Trains along with a head, keeps the best epoch's weights, and returns its probe."""
+        start = frozen.head
         kernel, bias = keras.Variable(start.kernel), keras.Variable(start.bias)
         for layer in self._block.layers:  # A cloned block says it is trainable; its layers aren't.
             layer.trainable = True
@@ -51,27 +62,34 @@ class LastBlock:
         @tf.function(input_signature=[self._spec, tf.TensorSpec([None, None])], autograph=False)
         def step(activations: tf.Tensor, words: tf.Tensor) -> None:
             with tf.GradientTape() as tape:
-                logits = (self._pooled(activations) - start.centre) / start.spread @ kernel + bias
+                # By the batch's own spread, or the block would evade the penalty by growing.
+                features = self._pooled(activations)
+                centred = features - tf.reduce_mean(features, axis=0)
+                logits = centred / (tf.math.reduce_std(centred) + 1e-12) @ kernel + bias
                 losses = tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(words, logits), 1)
                 loss = tf.reduce_mean(losses) + start.penalty * tf.nn.l2_loss(kernel)
             optimizer.apply(tape.gradient(loss, variables), variables)
 
-        def selection_loss() -> float:
-            head = dataclasses.replace(start, kernel=kernel.numpy(), bias=bias.numpy())
-            return head.losses(self.features(split.selection), targets[split.selection]).mean()
-
-        best_epoch, best_loss, best_weights = 0, selection_loss(), self._block.get_weights()
-        console.notice(f"Frozen: loss {best_loss:.3f} on the selection photos")
+        best, best_weights = frozen, self._block.get_weights()
+        console.notice(f"Frozen: loss {best.selection_loss:.3f} on the selection photos")
         rng = np.random.default_rng(settings.seed)
         for epoch in range(1, settings.epochs + 1):
             for batch in _batches(rng.permutation(split.train), f"Epoch {epoch}"):
                 step(self._activations[batch], targets[batch])
-            loss = selection_loss()
-            console.notice(f"Epoch {epoch}: loss {loss:.3f} on the selection photos")
-            if loss < best_loss:
-                best_epoch, best_loss, best_weights = epoch, loss, self._block.get_weights()
+            probe = self.probe(epoch, targets, split)
+            console.notice(
+                f"Epoch {epoch}: loss {probe.selection_loss:.3f} on the selection photos"
+            )
+            if probe.selection_loss < best.selection_loss:
+                best, best_weights = probe, self._block.get_weights()
         self._block.set_weights(best_weights)
-        return best_epoch
+        return best
+
+    def probe(self, epoch: int, targets: np.ndarray, split: Split) -> Probe:
+        features = self.features()
+        head = fit_head(features, targets, split)
+        losses = head.losses(features, targets)
+        return Probe(epoch, head, losses[split.selection].mean(), losses[split.held_out])
 
     def _pooled(self, activations: tf.Tensor) -> tf.Tensor:
         # Never in training mode: batches this small would spoil batch normalisation's statistics.

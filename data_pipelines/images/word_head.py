@@ -33,11 +33,15 @@ class WordHead:
         # One spread for all features, since their own would blow up those that are nearly dead.
         spread = float((features - centre).std()) or 1.0
         kernel = np.zeros((features.shape[1], targets.shape[1]), np.float32)
-        return cls(centre, spread, kernel, scipy.special.logit(targets.mean(axis=0)))
+        return cls(centre, spread, kernel, prior_logits(targets))
 
     def losses(self, features: np.ndarray, targets: np.ndarray) -> np.ndarray:
         logits = (features - self.centre) / self.spread @ self.kernel + self.bias
         return word_losses(logits, targets)
+
+
+def prior_logits(targets: np.ndarray) -> np.ndarray:
+    return scipy.special.logit(targets.mean(axis=0))
 
 
 def word_losses(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
