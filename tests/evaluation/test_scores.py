@@ -87,6 +87,7 @@ def test_the_table_shows_the_papers_figures_and_marks_other_columns():
         "image_control": "real",
         "trainable_parameters": 1_620_000,
         "training_pairs": 549_367,
+        "taught_pairs": 0,
         "splits": {"test": split(9_824), "hard": split(867)},
     }
     rows = [{**row, "runs": [name]} for name in ("a|<b>", "other")]

@@ -34,9 +34,8 @@ def raw_tsv(rows):
 def test_snli(tmp_path, text):
     photo = save(tmp_path, b"", "17.jpg")
     first, disputed, last = read(save(tmp_path, text))
-    assert first == Pair(
-        2, "17.jpg#0r1n", '"Owls, two of them"', '"Hoot', "neutral", "", "17.jpg", photo
-    )
+    cells = "17.jpg#0r1n", '"Owls, two of them"', '"Hoot', "neutral"
+    assert first == Pair(2, *cells, image="17.jpg", image_path=photo, caption="17.jpg#0")
     assert (disputed.reason, disputed.id) == ("unlabelled", "17.jpg#1r1e")
     assert last == Pair(4, "vg_len47r1e", "p", "n/a", "entailment")
 
@@ -53,7 +52,7 @@ def test_glue_has_its_label_last_in_rows_of_any_width(tmp_path, votes_in_header)
 def test_snli_ve_without_its_premise(tmp_path):
     item = {"Flickr30K_ID": "17", "gold_label": "neutral", "sentence1": "p", "sentence2": "h"}
     assert read(save(tmp_path, as_jsonl([item])), no_premise=True) == [
-        Pair(1, None, "", "h", "neutral", image="17.jpg")
+        Pair(1, None, "", "h", "neutral", image="17.jpg", caption="17")
     ]
 
 
