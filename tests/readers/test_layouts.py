@@ -37,7 +37,7 @@ def test_snli(tmp_path, text):
     cells = "17.jpg#0r1n", '"Owls, two of them"', '"Hoot', "neutral"
     assert first == Pair(2, *cells, image="17.jpg", image_path=photo, caption="17.jpg#0")
     assert (disputed.reason, disputed.id) == ("unlabelled", "17.jpg#1r1e")
-    assert last == Pair(4, "vg_len47r1e", "p", "n/a", "entailment")
+    assert last == Pair(4, "vg_len47r1e", "p", "n/a", "entailment", caption="vg_len47")
 
 
 @pytest.mark.parametrize("votes_in_header", [1, 5])
