@@ -38,8 +38,9 @@ class Alignment(keras.Layer):
         if self.exact_match:
             likeness += same * self.match_bias
 
-        def compare(own: Tensor, other: Tensor, words: Tensor, *by_word: Tensor) -> Tensor:
-            likeness, same = by_word
+        def compare(
+            own: Tensor, other: Tensor, words: Tensor, likeness: Tensor, same: Tensor
+        ) -> Tensor:
             counterpart = ops.matmul(masked_softmax(likeness, words[:, None] > 0), other)
             matched = [ops.max(same, axis=-1, keepdims=True)] if self.exact_match else []
             return ops.concatenate([own, own - counterpart, own * counterpart, *matched], axis=-1)

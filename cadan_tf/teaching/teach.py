@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -64,10 +64,10 @@ def teach(lesson: Lesson, out: Path, teacher: Judge, student: Judge | None) -> d
         rows = [*_own_rows(lesson, own, student), *range(len(own), len(pairs))]
         answers = ask(teacher, [pairs[row] for row in rows], "Asking the teacher")
         taught = dict(zip(rows, answers, strict=True))
-        photo_of = _photo_namer(lesson.read, out)
+        folder = out.parent.resolve()
         with atomic.whole_file(out) as scratch, scratch.open("w", encoding="utf-8") as file:
             for row, pair in enumerate(pairs):
-                cells = _cells(pair) | photo_of(pair)
+                cells = _cells(pair) | _photo_cell(pair, lesson.read, folder)
                 if row in taught:
                     cells |= _taught_cells(pair, names, taught[row], teacher.name)
                 file.write(json.dumps(cells, ensure_ascii=False) + "\n")
@@ -151,18 +151,13 @@ def _cells(pair: Pair) -> dict[str, Any]:
     return {name: cell for name, cell in cells.items() if cell is not None}
 
 
-def _photo_namer(options: ReadOptions, out: Path) -> Callable[[Pair], dict[str, str]]:
-    """Without --images, a reader looks for photos beside the file, which is now `out`."""
-    folder = out.parent.resolve()
-
-    def cell(pair: Pair) -> dict[str, str]:
-        if pair.caption:
-            return {"captionID": pair.caption}
-        if pair.image_path and not options.images:
-            return {"image": Path(os.path.relpath(pair.image_path.resolve(), folder)).as_posix()}
-        return {"image": pair.image} if pair.image else {}
-
-    return cell
+def _photo_cell(pair: Pair, options: ReadOptions, folder: Path) -> dict[str, str]:
+    """Without --images, a reader looks for photos in the file's folder, which is now `folder`."""
+    if pair.caption:
+        return {"captionID": pair.caption}
+    if pair.image_path and not options.images:
+        return {"image": Path(os.path.relpath(pair.image_path.resolve(), folder)).as_posix()}
+    return {"image": pair.image} if pair.image else {}
 
 
 def _taught_cells(pair: Pair, names: list[str], answer: np.ndarray, teacher: str) -> dict[str, Any]:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from data_pipelines.errors import CadanError
 from data_pipelines.readers import cells, decoding, sources
-from data_pipelines.readers.photos import Photos
+from data_pipelines.readers.photos import photo_of_caption
 from data_pipelines.readers.records import Pair, RowError
 
 _ID = re.compile(r".+#\w+")
@@ -16,7 +15,7 @@ _SPACE_BEFORE_CLITIC = re.compile(r" (?=[,.;:!?]|'s\b|n't\b)")  # Flickr30k's ar
 
 def read_captions(source: str) -> Iterator[Pair]:
     """Each caption, as the premise of a pair that has no hypothesis yet."""
-    photos, found = Photos(Path()), False
+    found = False
     with sources.open_source(source) as opened:
         for number, line in decoding.lines(decoding.pieces(opened, None), opened.name):
             if not line.strip():
@@ -26,7 +25,7 @@ def read_captions(source: str) -> Iterator[Pair]:
             except RowError as error:
                 raise CadanError(f"{opened.name}, line {number}: {error}") from None
             found = True
-            yield Pair(number, premise=text, image=photos.of_caption(caption).name, caption=caption)
+            yield Pair(number, premise=text, image=photo_of_caption(caption), caption=caption)
         if not found:
             raise CadanError(f"{opened.name}: there are no captions in it. Check how it was saved.")
 

@@ -35,11 +35,8 @@ class Photos:
         self._find = functools.lru_cache(_LOOKUPS_KEPT)(self._search)
 
     def of_caption(self, caption_id: str) -> Photo:
-        """SNLI's `123.jpg#4` and SNLI-VE's `123` name a photo; `vg_len47` does not."""
-        name = caption_id.partition("#")[0]
-        if name.isdigit():
-            name += ".jpg"
-        return Photo(name, self._find(name)) if name.lower().endswith(_SUFFIXES) else NO_PHOTO
+        name = photo_of_caption(caption_id)
+        return Photo(name, self._find(name)) if name else NO_PHOTO
 
     def of_image(self, cell: object) -> Photo:
         if isinstance(cell, list):
@@ -77,6 +74,14 @@ class Photos:
             except OSError:  # Too long for a file name, say.
                 continue
         return None
+
+
+def photo_of_caption(caption_id: str) -> str:
+    """SNLI's `123.jpg#4` and SNLI-VE's `123` name a photo; `vg_len47` does not, and gives ""."""
+    name = caption_id.partition("#")[0]
+    if name.isdigit():
+        name += ".jpg"
+    return name if name.lower().endswith(_SUFFIXES) else ""
 
 
 def _spellings(name: str) -> Iterator[str]:
