@@ -1,20 +1,19 @@
-"""Unlabelled pairs, made by giving the training hypotheses other premises."""
+"""Unlabelled pairs, made by changing the premise or the hypothesis of a training pair."""
 
 import collections
 import functools
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
+from cadan_tf.teaching.edits import WORD, Substitutes, spliced
 from cadan_tf.teaching.held_out import HeldOut, bare
 from data_pipelines.readers import Pair
 
 SEARCHED = 20_000  # Premises that a hypothesis is compared with, drawn anew each time.
 _CHUNK = 256
-_WORD = re.compile(r"[^\W\u3400-\u9fff]+|\w")  # Each Chinese character counts as a word.
 
 
 def new_pairs(
@@ -23,7 +22,8 @@ def new_pairs(
     """Distinct pairs that are not in `train`, in rounds, until a round finds none.
 
     In a round each hypothesis gets three premises: another caption of its photo, the caption that
-    has most of its words, and another hypothesis about the same photo or premise.
+    has most of its words, and another hypothesis about the same photo or premise. Its own premise
+    gets it twice changed: spliced with that caption or that hypothesis, and with a word swapped.
     """
     rng, key = np.random.default_rng(seed), functools.cache(bare)
     distinct = {(key(pair.premise), pair.image): pair for pair in (*captions, *train)}
@@ -33,6 +33,7 @@ def new_pairs(
         return
     overlap = _Overlap([pair.premise for pair in premises], [pair.hypothesis for pair in asked])
     same_photo, siblings = _by_scene(premises), _by_scene(asked)
+    substitutes, [editing] = Substitutes(pair.hypothesis for pair in asked), rng.spawn(1)
 
     def round_of_pairs() -> Iterator[Pair]:
         order = rng.permutation(len(asked))
@@ -46,13 +47,16 @@ def new_pairs(
                 yield _pair(caption.premise, pair.hypothesis, caption)
                 yield _pair(premises[closest].premise, pair.hypothesis, premises[closest])
                 yield _pair(sibling.hypothesis, pair.hypothesis, sibling)
+                donor = caption.premise if editing.random() < 0.5 else sibling.hypothesis
+                yield _pair(pair.premise, spliced(pair.hypothesis, donor, editing), pair)
+                yield _pair(pair.premise, substitutes.swapped(pair.hypothesis, editing), pair)
 
     seen = {(key(pair.premise), key(pair.hypothesis)) for pair in train}
     while True:
         before = len(seen)
         for pair in round_of_pairs():
             texts = key(pair.premise), key(pair.hypothesis)
-            if texts not in seen and texts[0] != texts[1]:
+            if texts not in seen and texts[0] != texts[1] and pair.hypothesis not in held_out:
                 seen.add(texts)
                 yield pair
         if len(seen) == before:
@@ -65,7 +69,7 @@ class _Overlap:
     def __init__(self, premises: list[str], hypotheses: list[str]):
         columns: dict[str, int] = collections.defaultdict(itertools.count().__next__)
         words = [
-            sorted({columns[word] for word in _WORD.findall(sentence.casefold())})
+            sorted({columns[word] for word in WORD.findall(sentence.casefold())})
             for sentence in (*premises, *hypotheses)
         ]
         lengths = np.array([len(row) for row in words])

@@ -1,6 +1,7 @@
 """`cadan teach`: a training file with a teacher's probabilities, and with new pairs."""
 
 import dataclasses
+import functools
 import itertools
 import json
 import os
@@ -48,20 +49,32 @@ class Lesson:
                 "--new_pairs needs --dev, and --test if you have one, so that no new pair uses "
                 "their premises. Give `cadan prepare` the same files."
             )
+        _ = self.own, self.new_pairs and self.other_premises
+
+    @functools.cached_property
+    def own(self) -> list[Pair]:
+        return _read(self.train, self.read)
+
+    @functools.cached_property
+    def other_premises(self) -> tuple[list[Pair], HeldOut]:
+        """The captions, and the premises that no new pair may use."""
+        captions = list(read_captions(self.captions)) if self.captions else []
+        held = (pair for source in self.held_out for pair in _read(source, self.read, whole=True))
+        return captions, HeldOut(held, [*self.own, *captions])
 
 
 def teach(lesson: Lesson, out: Path, teacher: Judge, student: Judge | None) -> dict[str, int]:
     """Writes `out`, and counts its pairs. With a student, the teacher labels what it finds hard."""
-    own = _read(lesson.train, lesson.read)
+    own = lesson.own
     names = list(map(Labels(lesson.read.label_map).label, teacher.labels))
     _check_labels(lesson.train, own, teacher, names)
     if student and not {pair.label for pair in own} <= {"", *student.labels}:
         raise CadanError(f"--student {student.name}: its labels are not those of {lesson.train}.")
 
     with atomic.sole_writer(out):
-        new = _new(lesson, own, student)
+        new = _new(lesson, student)
         pairs = [*own, *new]
-        rows = [*_own_rows(lesson, own, student), *range(len(own), len(pairs))]
+        rows = [*_own_rows(lesson, student), *range(len(own), len(pairs))]
         answers = ask(teacher, [pairs[row] for row in rows], "Asking the teacher")
         taught = dict(zip(rows, answers, strict=True))
         folder = out.parent.resolve()
@@ -102,41 +115,51 @@ def _check_labels(source: str, own: list[Pair], teacher: Judge, names: list[str]
         )
 
 
-def _new(lesson: Lesson, own: list[Pair], student: Judge | None) -> list[Pair]:
+def _new(lesson: Lesson, student: Judge | None) -> list[Pair]:
     if not lesson.new_pairs:
         return []
-    captions = list(read_captions(lesson.captions)) if lesson.captions else []
-    held = (pair for source in lesson.held_out for pair in _read(source, lesson.read, whole=True))
-    made = new_pairs(own, captions, HeldOut(held, [*own, *captions]), lesson.seed)
+    made = new_pairs(lesson.own, *lesson.other_premises, lesson.seed)
     count = lesson.new_pairs * (CANDIDATES if student else 1)
     pairs = list(console.progress(itertools.islice(made, count), what="Making pairs", unit="pairs"))
     if len(pairs) < lesson.new_pairs:
         console.notice(f"warning: {lesson.train} gives only {len(pairs):,} new pairs.")
     if student and len(pairs) > lesson.new_pairs:
-        return [pairs[row] for row in _hardest(student, pairs, lesson.new_pairs)]
+        return [pairs[row] for row in _least_sure(student, pairs, lesson.new_pairs)]
     return pairs
 
 
-def _own_rows(lesson: Lesson, own: list[Pair], student: Judge | None) -> list[int]:
+def _own_rows(lesson: Lesson, student: Judge | None) -> list[int]:
     """Every row that has no label, and `own_pairs` of the others."""
+    own = lesson.own
     rows = [row for row, pair in enumerate(own) if pair.label]
     if lesson.own_pairs is not None and lesson.own_pairs < len(rows):
         if student and lesson.own_pairs:
-            chosen = _hardest(student, [own[row] for row in rows], lesson.own_pairs)
+            chosen = _most_wrong(student, [own[row] for row in rows], lesson.own_pairs)
         else:
             chosen = np.random.default_rng(lesson.seed).permutation(len(rows))[: lesson.own_pairs]
         rows = [rows[index] for index in chosen]
     return rows + [row for row, pair in enumerate(own) if not pair.label]
 
 
-def _hardest(student: Judge, pairs: list[Pair], count: int) -> np.ndarray:
-    """Where the student gives least to the pair's label, or without one to its own answer."""
+def _most_wrong(student: Judge, pairs: list[Pair], count: int) -> np.ndarray:
+    """Where the student gives least to the pair's label."""
     answers = ask(student, pairs, "Asking the student")
-    confidence = [
-        answer[student.labels.index(pair.label)] if pair.label else answer.max()
-        for pair, answer in zip(pairs, answers, strict=True)
-    ]
-    return np.sort(np.argsort(confidence, kind="stable")[:count])
+    labels = [student.labels.index(pair.label) for pair in pairs]
+    return _smallest(answers[np.arange(len(pairs)), labels], count)
+
+
+def _least_sure(student: Judge, pairs: list[Pair], count: int) -> np.ndarray:
+    """As many for each answer that the student gives, since few made-up pairs are entailed."""
+    answers = ask(student, pairs, "Asking the student")
+    ranks = np.zeros(len(pairs))
+    for label in range(len(student.labels)):
+        rows = np.flatnonzero(answers.argmax(axis=1) == label)
+        ranks[rows[np.argsort(answers[rows, label], kind="stable")]] = np.arange(len(rows))
+    return _smallest(ranks, count)
+
+
+def _smallest(values: np.ndarray, count: int) -> np.ndarray:
+    return np.sort(np.argsort(values, kind="stable")[:count])
 
 
 def _cells(pair: Pair) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 import gzip
 import itertools
 
+import numpy as np
 import pytest
 
+from cadan_tf.teaching.edits import Substitutes, spliced
 from cadan_tf.teaching.held_out import HeldOut, bare
 from cadan_tf.teaching.new_pairs import new_pairs
 from data_pipelines.errors import CadanError
@@ -43,7 +45,7 @@ def test_no_new_pair_uses_a_held_out_premise(tmp_path):
     ]
     held_out = HeldOut(dev, [*train, *captions])
     made = [p for seed in range(10) for p in new_pairs(train, captions, held_out, seed)]
-    assert {p.hypothesis for p in made} == {p.hypothesis for p in train} - {"A dog chases a ball!"}
+    assert {p.hypothesis for p in train} - {p.hypothesis for p in made} == {"A dog chases a ball!"}
     assert {(p.premise, p.image) for p in made} == {
         ("A dog runs on the sand.", "1.jpg"),
         ("The dog's paws are wet.", "1.jpg"),
@@ -53,6 +55,46 @@ def test_no_new_pair_uses_a_held_out_premise(tmp_path):
     assert not {(p.premise, p.hypothesis) for p in made} & {
         (p.premise, p.hypothesis) for p in train
     }
+
+
+def test_an_edit_that_spells_a_held_out_premise_is_dropped():
+    train = [pair("It is here.", text) for text in ("A red car stops.", "A blue car goes.")]
+
+    def edits(*dev):
+        rounds = (new_pairs(train, [], HeldOut(map(pair, dev)), seed) for seed in range(20))
+        return {p.hypothesis for made in rounds for p in made} - {p.hypothesis for p in train}
+
+    assert edits() == {"A red car goes.", "A blue car stops."}
+    assert edits("a red car goes") == {"A blue car stops."}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "donor", "expected"),
+    [
+        ("A dog is wet.", "Two cats is dry!", {"A dog is dry!", "Two cats is wet."}),
+        ("他在跑步", "猫在睡觉", {"他在睡觉", "猫在跑步"}),
+        ("A dog runs.", "A cat sits.", {"A dog runs."}),
+        ("It is wet.", "He is " + "very " * 9 + "dry.", {"He is wet."}),
+        ("", "A cat sits.", {""}),
+    ],
+)
+def test_a_splice_joins_two_sentences_at_a_shared_word(sentence, donor, expected):
+    rng = np.random.default_rng(0)
+    assert {spliced(sentence, donor, rng) for _ in range(30)} == expected
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("A dog runs, fast.", {"A cat runs, fast."}),
+        ("我喝茶了", {"我喝水了"}),
+        ("Nothing fits here", set()),
+    ],
+)
+def test_a_swap_takes_a_word_that_had_the_same_neighbours(sentence, expected):
+    substitutes = Substitutes(["a cat runs", "A DOG runs", "The cow sleeps", "他喝水了"])
+    rng = np.random.default_rng(0)
+    assert {substitutes.swapped(sentence, rng) for _ in range(30)} - {sentence} == expected
 
 
 def test_a_hypothesis_meets_the_premise_that_has_its_rare_words():

@@ -88,9 +88,21 @@ def test_the_teachers_time_goes_where_the_student_is_unsure_or_wrong(files, tmp_
     wrong = [row for row in own if "teacher_probabilities" in row]
     assert [(r["label"], "fox" in r["premise"]) for r in wrong] == [("contradiction", False)] * 5
     candidates = taught(tmp_path, Rule("any"), new_pairs=36, **files)[18:]
+    rare = [row for row in candidates if "fox" in row["premise"]]
+    assert 0 < len(rare) < 12
+    assert sum(row in new for row in rare) == min(len(rare), 6)
+    assert len(teacher.asked) == 5 + 12
+
+
+def test_of_the_new_pairs_with_one_answer_the_least_sure_are_taught(files, tmp_path):
+    student = Rule("student")
+    student.probabilities = lambda premises, _: np.array(
+        [[0.3, 0.4, 0.3] if "fox" in premise else [0.1, 0.7, 0.2] for premise in premises]
+    )
+    new = taught(tmp_path, student=student, new_pairs=12, **files)[18:]
+    candidates = taught(tmp_path, new_pairs=36, **files)[18:]
     unsure = [row for row in candidates if "fox" in row["premise"]]
     assert unsure and all(row in new for row in unsure)
-    assert len(teacher.asked) == 5 + 12
 
 
 def test_a_stopped_command_resumes_and_asks_nothing_twice(files, tmp_path, monkeypatch):
@@ -120,6 +132,7 @@ def test_photos_are_still_found_from_the_outputs_folder(scene_files, text_export
         ({}, "out.csv", "End its name with .jsonl"),
         ({"held_out": ["dev.jsonl"]}, "dev.jsonl", "would replace an input"),
         ({"new_pairs": 1}, "out.jsonl", "needs --dev"),
+        ({}, "out.jsonl", "train.jsonl"),
         ({"read": ReadOptions(no_premise=True)}, "out.jsonl", "sees no photo"),
     ],
 )
