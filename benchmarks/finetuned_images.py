@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmarks import real_data
 from benchmarks.real_data import cadan, prepared
-from benchmarks.reproduce import SAMPLE_EPOCHS, SAMPLE_SETTINGS, cadan_on_photo_pairs
+from benchmarks.reproduce import cadan_on_photo_pairs, sample_budget
 
 OUT = Path("build/finetuned_images")
 
@@ -16,8 +16,7 @@ def main() -> None:
         print(cadan("finetune_images", f"--train={real_data.snli('train')}", images, *flags))
     flags = [images, f"--image_weights={encoder}", "--require_image"]
     data = prepared(OUT / "data", *real_data.snli_flags(), *flags)
-    budget = [f"--epochs={SAMPLE_EPOCHS}", *SAMPLE_SETTINGS]
-    cadan("train", f"--data={data}", f"--out={run}", "--model=cadan", *budget)
+    cadan("train", f"--data={data}", f"--out={run}", "--model=cadan", *sample_budget())
     print(cadan("compare", cadan_on_photo_pairs(), run))
 
 

@@ -29,7 +29,11 @@ MODELS = (
 OUT = Path("build/reproduce")
 SEEDS = (0, 1, 2)
 SAMPLE_EPOCHS = 2
-SAMPLE_SETTINGS = ("--set=premise_length=15", "--set=hypothesis_length=15", "--set=shapes=2")
+
+
+def sample_budget(epochs: int = SAMPLE_EPOCHS) -> list[str]:
+    lengths = [f"--set={sentence}_length=15" for sentence in ("premise", "hypothesis")]
+    return [f"--epochs={epochs}", *lengths, "--set=shapes=2"]
 
 
 def main() -> None:
@@ -45,7 +49,7 @@ def main() -> None:
         data, budget = _whole_snli(out, options.flickr30k), ["--recipe=paper"]
     else:
         out = options.out / "sample"
-        data, budget = _sample(out), [f"--epochs={options.epochs}", *SAMPLE_SETTINGS]
+        data, budget = _sample(out), sample_budget(options.epochs)
 
     table = {out / model: [f"--model={model}"] for model in MODELS}
     controls = {
@@ -67,7 +71,7 @@ def main() -> None:
 def cadan_on_photo_pairs() -> Path:
     """The table's `cadan` run alone, which other measurements start from."""
     run = OUT / "sample" / "cadan"
-    flags = [f"--data={_sample(run.parent)}", f"--epochs={SAMPLE_EPOCHS}", *SAMPLE_SETTINGS]
+    flags = [f"--data={_sample(run.parent)}", *sample_budget()]
     train_missing({run: ["--model=cadan"]}, flags, jobs=1)
     return run
 

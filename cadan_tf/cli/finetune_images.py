@@ -19,8 +19,10 @@ def define_flags() -> None:
     flags.DEFINE_string("out", None, "The folder for the fine-tuned encoder.")
     flags.DEFINE_string("image_encoder", "resnet50", "vgg19, resnet50, resnet18 or tiny.")
     flags.DEFINE_string("image_weights", None, "A local folder with the weights to start from.")
-    flags.DEFINE_integer("epochs", 2, "Passes over the photos; the best is kept.", lower_bound=1)
-    flags.DEFINE_float("learning_rate", 1e-3, "LAMB's highest learning rate.", lower_bound=0)
+    flags.DEFINE_integer("epochs", 1, "Passes over the photos; the best is kept.", lower_bound=1)
+    flags.DEFINE_float(
+        "learning_rate", 1e-3, "The highest rate, as a share of a layer.", lower_bound=0
+    )
     flags.DEFINE_integer("max_photos", None, "Use a stable sample of this many.", lower_bound=1)
     flags.DEFINE_integer("seed", 0, "Seeds the order of the photos.", lower_bound=0)
     flags.DEFINE_bool("overwrite", False, "Replace an earlier fine-tuned encoder in --out.")

@@ -10,16 +10,19 @@ import tensorflow as tf
 
 from data_pipelines import console
 from data_pipelines.images.photo_words import Split
-from data_pipelines.images.word_head import WordHead, fit_head
+from data_pipelines.images.word_head import Regression, WordHead, fit_head
 
 _BATCH = 32
+# The block trains under a head whose penalty is so many times the best one. Such a head keeps only
+# what many words share, so the block learns that, and not the accidents of single photos.
+_STIFFNESS = 4
 
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
     epochs: int
     learning_rate: float
-    """LAMB's, so the share of its own size by which a layer moves in a step, for any encoder."""
+    """The share of its own size by which a gradient pushes a layer, so it suits any encoder."""
     seed: int
 
 
@@ -28,6 +31,7 @@ class Probe:
     """How well a head that is fitted afresh does on the block's features after some epoch."""
 
     epoch: int
+    features: np.ndarray
     head: WordHead
     selection_loss: float
     held_out_losses: np.ndarray
@@ -46,7 +50,8 @@ class LastBlock:
 
     def train(self, frozen: Probe, targets: np.ndarray, split: Split, settings: Settings) -> Probe:
         """Trains along with a head, keeps the best epoch's weights, and returns its probe."""
-        start = frozen.head
+        regression = Regression(frozen.features[split.train], targets[split.train])
+        start = regression.solve(_STIFFNESS * frozen.head.penalty)
         kernel, bias = keras.Variable(start.kernel), keras.Variable(start.bias)
         for layer in self._block.layers:  # A cloned block says it is trainable; its layers aren't.
             layer.trainable = True
@@ -56,7 +61,7 @@ class LastBlock:
         schedule = keras.optimizers.schedules.CosineDecay(
             0.0, steps - warmup, warmup_target=settings.learning_rate, warmup_steps=warmup
         )
-        optimizer = keras.optimizers.Lamb(schedule)
+        optimizer = keras.optimizers.SGD(schedule, momentum=0.9)
         optimizer.build(variables)
 
         @tf.function(input_signature=[self._spec, tf.TensorSpec([None, None])], autograph=False)
@@ -68,7 +73,7 @@ class LastBlock:
                 logits = centred / (tf.math.reduce_std(centred) + 1e-12) @ kernel + bias
                 losses = tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(words, logits), 1)
                 loss = tf.reduce_mean(losses) + start.penalty * tf.nn.l2_loss(kernel)
-            optimizer.apply(tape.gradient(loss, variables), variables)
+            optimizer.apply(list(map(_as_long_as, tape.gradient(loss, variables), variables)))
 
         best, best_weights = frozen, self._block.get_weights()
         console.notice(f"Frozen: loss {best.selection_loss:.3f} on the selection photos")
@@ -89,11 +94,16 @@ class LastBlock:
         features = self.features()
         head = fit_head(features, targets, split)
         losses = head.losses(features, targets)
-        return Probe(epoch, head, losses[split.selection].mean(), losses[split.held_out])
+        return Probe(epoch, features, head, losses[split.selection].mean(), losses[split.held_out])
 
     def _pooled(self, activations: tf.Tensor) -> tf.Tensor:
         # Never in training mode: batches this small would spoil batch normalisation's statistics.
         return tf.reduce_mean(self._block(tf.cast(activations, tf.float32), training=False), [1, 2])
+
+
+def _as_long_as(gradient: tf.Tensor, weights: keras.Variable) -> tf.Tensor:
+    """LARS (You et al. 2017). Adam would also even out a layer's entries, which here are noise."""
+    return gradient * tf.math.divide_no_nan(tf.norm(weights), tf.norm(gradient))
 
 
 def _batches(rows: np.ndarray, what: str) -> Iterator[np.ndarray]:

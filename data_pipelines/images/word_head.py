@@ -12,7 +12,7 @@ import scipy.special
 
 from data_pipelines.images.photo_words import Split
 
-_PENALTIES = 3.0 ** np.arange(1, -9, -1)
+_PENALTIES = 2.0 ** np.arange(2, -14, -1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,35 +52,47 @@ def word_losses(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def fit_head(features: np.ndarray, targets: np.ndarray, split: Split) -> WordHead:
     """Eases the penalty for as long as the loss on the selection photos falls."""
-    train = features[split.train], targets[split.train]
+    problem = Regression(features[split.train], targets[split.train])
     selection = features[split.selection], targets[split.selection]
-    best = _solve(WordHead.blind(*train), _PENALTIES[0], *train)
-    for penalty in _PENALTIES[1:]:
-        head = _solve(best, penalty, *train)
+    heads = (problem.solve(penalty) for penalty in _PENALTIES)
+    best = next(heads)
+    for head in heads:
         if head.losses(*selection).mean() >= best.losses(*selection).mean():
             break
         best = head
     return best
 
 
-def _solve(start: WordHead, penalty: float, features: np.ndarray, targets: np.ndarray) -> WordHead:
-    inputs = (features - start.centre) / start.spread
+class Regression:
+    """Posed on the principal axes, each weight in units of its curvature: a few steps solve it."""
 
-    def unpack(vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        matrix = vector.reshape(-1, len(start.bias)).astype(np.float32)
-        return matrix[:-1], matrix[-1]
+    def __init__(self, features: np.ndarray, targets: np.ndarray):
+        self._blind, self._targets = WordHead.blind(features, targets), targets
+        inputs = (features - self._blind.centre) / self._blind.spread
+        variances, self._axes = np.linalg.eigh(inputs.T @ inputs / len(inputs))
+        self._inputs = np.column_stack([inputs @ self._axes, np.ones(len(inputs), np.float32)])
+        self._curvature = np.outer([*variances.clip(0), 1], targets.var(axis=0))
+        self._weights = np.vstack([self._blind.kernel, self._blind.bias])
 
-    def loss_and_gradient(vector: np.ndarray) -> tuple[float, np.ndarray]:
-        kernel, bias = unpack(vector)
-        logits = inputs @ kernel + bias
-        loss = word_losses(logits, targets).mean() + penalty / 2 * np.square(kernel).sum()
-        errors = (scipy.special.expit(logits) - targets) / len(targets)
-        gradient = np.vstack([inputs.T @ errors + penalty * kernel, errors.sum(axis=0)])
-        return loss, gradient.ravel().astype(np.float64)
+    def solve(self, penalty: float) -> WordHead:
+        """Starts from the last solution."""
+        penalties = np.float32([[penalty]] * len(self._axes) + [[0]])  # The bias is free.
+        units = (self._curvature + penalties) ** -0.5
 
-    first = np.vstack([start.kernel, start.bias]).ravel().astype(np.float64)
-    solution = scipy.optimize.minimize(
-        loss_and_gradient, first, jac=True, method="L-BFGS-B", tol=1e-6
-    )
-    kernel, bias = unpack(solution.x)
-    return dataclasses.replace(start, kernel=kernel, bias=bias, penalty=float(penalty))
+        def unpack(vector: np.ndarray) -> np.ndarray:
+            return (vector.reshape(units.shape) * units).astype(np.float32)
+
+        def loss_and_gradient(vector: np.ndarray) -> tuple[float, np.ndarray]:
+            weights = unpack(vector)
+            logits, pull = self._inputs @ weights, penalties * weights
+            loss = word_losses(logits, self._targets).mean() + (pull * weights).sum() / 2
+            errors = (scipy.special.expit(logits) - self._targets) / len(logits)
+            return loss, ((self._inputs.T @ errors + pull) * units).ravel()
+
+        first = (self._weights / units).ravel()
+        solution = scipy.optimize.minimize(
+            loss_and_gradient, first, jac=True, method="L-BFGS-B", tol=1e-6
+        )
+        self._weights = unpack(solution.x)
+        kernel, bias = self._axes @ self._weights[:-1], self._weights[-1]
+        return dataclasses.replace(self._blind, kernel=kernel, bias=bias, penalty=float(penalty))
