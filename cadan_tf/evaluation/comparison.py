@@ -37,7 +37,9 @@ def compare(paths: Sequence[str]) -> dict[str, Any]:
             raise CadanError(f"{run.path}: its data set has no test split to compare on.")
         answer = shard_answerer(run)
         correct = {split: answer(run.shards(split)).correct for split in splits}
-        groups[_key(run)].append(Scored(run, correct))
+        seeds = {scored.run.settings.seed for scored in groups[_key(run)]}
+        key = str(run.path) if run.settings.seed in seeds else _key(run)  # A repeat is no new seed.
+        groups[key].append(Scored(run, correct))
 
     order = {name: place for place, name in enumerate(ARCHITECTURES)}
     rows = sorted(groups.values(), key=lambda g: order.get(g[0].run.settings.model, len(order)))

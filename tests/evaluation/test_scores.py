@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -76,6 +77,10 @@ def test_compare_pools_seeds_and_tests_controls(features_data, tmp_path):
     assert test["ci95"][0] <= test["difference"] <= test["ci95"][1]
     table = tables.markdown(result)
     assert f"| {BAG}, 2 seeds |" in table and "| 72† |" in table and "| none (" in table
+
+    copy = shutil.copytree(runs[0].path, tmp_path / "copy")
+    repeated = comparison.compare([str(runs[0].path), str(copy)])
+    assert [row["runs"] for row in repeated["rows"]] == [[str(runs[0].path)], [str(copy)]]
 
 
 def test_the_table_shows_the_papers_figures_and_marks_other_columns():
