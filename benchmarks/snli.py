@@ -11,8 +11,10 @@ from benchmarks import real_data
 from benchmarks.real_data import cadan, prepared
 
 OUT = Path("build/snli")
-PLUS = ("--model=cadan_plus", "--set=learning_rate=0.003", "--set=dropout=0.2")
-AGAIN = ("--epochs=2", "--set=learning_rate=0.002", "--set=shapes=4")
+# Each run goes on from the one before, for another cycle of the learning rate.
+FIRST = ("--epochs=3", "--set=learning_rate=0.003", "--set=shapes=4")
+GOLD = ("--epochs=5", "--set=learning_rate=0.003", "--set=dropout=0.25", "--set=batch_size=128")
+TAUGHT = ("--epochs=4", "--set=learning_rate=0.003", "--set=dropout=0.1", "--set=batch_size=128")
 
 
 def data(out: Path = OUT / "data", train: Path | None = None) -> Path:
@@ -24,25 +26,27 @@ def papers_network() -> Path:
     return _trained(OUT, data(), "--model=cadan")
 
 
+def first() -> Path:
+    return _trained(OUT / "first", data(), "--model=cadan_plus", *FIRST)
+
+
 def plus() -> Path:
-    return _trained(OUT / "plus", data(), *PLUS, "--epochs=6")
+    return _trained(OUT / "plus", data(), f"--init_from={first() / 'run'}", *GOLD)
 
 
 def distilled() -> Path:
-    student, out = plus(), OUT / "distilled"
+    out = OUT / "distilled"
     taught = out / "taught.jsonl"
     if not taught.exists():
         cadan(
             "teach",
             *(f"--{name}={real_data.snli(name)}" for name in ("train", "dev", "test")),
             f"--captions={real_data.captions()}",
-            f"--student={student / 'model'}",
-            "--own_pairs=0",
-            "--new_pairs=60000",
+            f"--student={first() / 'model'}",
+            "--new_pairs=90000",
             f"--out={taught}",
         )
-    start = f"--init_from={student / 'run'}"
-    return _trained(out, data(out / "data", taught), *PLUS, start, *AGAIN)
+    return _trained(out, data(out / "data", taught), f"--init_from={plus() / 'run'}", *TAUGHT)
 
 
 def _trained(out: Path, data: Path, *flags: str) -> Path:
