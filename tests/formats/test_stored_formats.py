@@ -1,7 +1,7 @@
 """What a release stored must open, whole, in every later one. Never regenerate these folders.
 
 Each holds a data set, a run stopped at its first epoch's end, that run finished, its export, and
-the probabilities that the release gave for the dev pairs. Add a folder for each new format.
+the probabilities that the release gave for the dev pairs. Each new format adds its own.
 """
 
 import json
