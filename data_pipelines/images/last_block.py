@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from data_pipelines import console
+from data_pipelines.errors import CadanError
 from data_pipelines.images.photo_words import Split
 from data_pipelines.images.word_head import Regression, WordHead, fit_head
 
@@ -92,6 +93,8 @@ class LastBlock:
 
     def probe(self, epoch: int, targets: np.ndarray, split: Split) -> Probe:
         features = self.features()
+        if not np.isfinite(features).all():
+            raise CadanError(f"the features overflowed in epoch {epoch}. Lower --learning_rate.")
         head = fit_head(features, targets, split)
         losses = head.losses(features, targets)
         return Probe(epoch, features, head, losses[split.selection].mean(), losses[split.held_out])

@@ -13,12 +13,12 @@ from data_pipelines.errors import CadanError
 from data_pipelines.images import networks
 from data_pipelines.images.encoders import load_encoder
 from data_pipelines.images.finetuning import finetune
-from data_pipelines.images.last_block import Settings
+from data_pipelines.images.last_block import LastBlock, Settings
 from data_pipelines.images.photo_words import Photo, Split, read_photos, word_targets
 from data_pipelines.images.word_head import fit_head
 from data_pipelines.readers import ReadOptions
 
-SETTINGS = Settings(epochs=1, learning_rate=0.0, seed=0)
+SETTINGS = Settings(epochs=1, learning_rate=0.02, seed=0)
 
 
 @pytest.fixture(scope="module")
@@ -64,12 +64,26 @@ def test_the_command_improves_the_last_block_alone(tiny, pairs, tmp_path, capsys
     assert all(np.array_equal(*pair) for pair in zip(*trunks, strict=True))
 
 
-def test_an_encoder_that_gets_no_better_is_saved_unchanged(tiny, photos, tmp_path):
+def test_an_encoder_that_gets_no_better_is_saved_unchanged(tiny, photos, tmp_path, monkeypatch):
+    real, probes = LastBlock.probe, []
+
+    def ever_worse(*arguments):
+        probes.append(real(*arguments))
+        return dataclasses.replace(probes[-1], selection_loss=len(probes))
+
+    monkeypatch.setattr(LastBlock, "probe", ever_worse)
     (tmp_path / "finetuning.json").write_text("{}")
-    diverging = dataclasses.replace(SETTINGS, learning_rate=100.0)
-    report = finetune(tiny, photos[:80], diverging, tmp_path, overwrite=True)
+    report = finetune(tiny, photos[:80], SETTINGS, tmp_path, overwrite=True)
+    assert not np.allclose(*(probe.features for probe in probes))
     assert (report.best_epoch, report.finetuned_loss) == (0, report.frozen_loss)
     assert load_encoder("tiny", str(tmp_path)).fingerprint == tiny.fingerprint
+
+
+def test_a_rate_that_overflows_is_named(tiny, photos, tmp_path):
+    diverging = dataclasses.replace(SETTINGS, learning_rate=1e38)
+    with pytest.raises(CadanError, match="Lower --learning_rate"):
+        finetune(tiny, photos, diverging, tmp_path / "out", overwrite=False)
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(("file", "overwrite"), [("finetuning.json", False), ("notes.txt", True)])

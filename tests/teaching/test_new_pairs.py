@@ -49,6 +49,7 @@ def test_no_new_pair_uses_a_held_out_premise(tmp_path):
     assert {(p.premise, p.image) for p in made} == {
         ("A dog runs on the sand.", "1.jpg"),
         ("The dog's paws are wet.", "1.jpg"),
+        ("A man plays a guitar.", "2.jpg"),
         ("A child makes music.", "2.jpg"),
         ("Nobody plays.", "2.jpg"),
     }
