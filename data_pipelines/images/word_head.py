@@ -76,7 +76,8 @@ class Regression:
 
     def solve(self, penalty: float) -> WordHead:
         """Starts from the last solution."""
-        penalties = np.float32([[penalty]] * len(self._axes) + [[0]])  # The bias is free.
+        penalties = np.full((len(self._weights), 1), penalty, np.float32)
+        penalties[-1] = 0  # The bias is free.
         units = (self._curvature + penalties) ** -0.5
 
         def unpack(vector: np.ndarray) -> np.ndarray:
