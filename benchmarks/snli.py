@@ -15,6 +15,7 @@ OUT = Path("build/snli")
 FIRST = ("--epochs=3", "--set=learning_rate=0.003", "--set=shapes=4")
 GOLD = ("--epochs=5", "--set=learning_rate=0.003", "--set=dropout=0.25", "--set=batch_size=128")
 TAUGHT = ("--epochs=4", "--set=learning_rate=0.003", "--set=dropout=0.1", "--set=batch_size=128")
+FINISH = ("--epochs=1", "--set=learning_rate=0.0005", *TAUGHT[2:], "--set=shapes=4")
 
 
 def data(out: Path = OUT / "data", train: Path | None = None) -> Path:
@@ -35,18 +36,26 @@ def plus() -> Path:
 
 
 def distilled() -> Path:
-    out = OUT / "distilled"
-    taught = out / "taught.jsonl"
-    if not taught.exists():
-        cadan(
-            "teach",
-            *(f"--{name}={real_data.snli(name)}" for name in ("train", "dev", "test")),
-            f"--captions={real_data.captions()}",
-            f"--student={first() / 'model'}",
-            "--new_pairs=90000",
-            f"--out={taught}",
-        )
-    return _trained(out, data(out / "data", taught), f"--init_from={plus() / 'run'}", *TAUGHT)
+    """Learns from the teacher on all the pairs, and finishes on SNLI's own."""
+    mixed, finish = OUT / "distilled", OUT / "finish"
+    with_new_pairs = _taught(
+        mixed,
+        *(f"--{name}={real_data.snli(name)}" for name in ("dev", "test")),
+        f"--captions={real_data.captions()}",
+        f"--student={first() / 'model'}",
+        "--new_pairs=90000",
+    )
+    start = f"--init_from={plus() / 'run'}"
+    cadan("train", f"--data={with_new_pairs}", f"--out={mixed / 'run'}", start, *TAUGHT)
+    return _trained(finish, _taught(finish), f"--init_from={mixed / 'run'}", *FINISH)
+
+
+def _taught(out: Path, *flags: str) -> Path:
+    """A data set whose training pairs all have the teacher's answer."""
+    pairs = out / "taught.jsonl"
+    if not pairs.exists():
+        cadan("teach", f"--train={real_data.snli('train')}", f"--out={pairs}", *flags)
+    return data(out / "data", pairs)
 
 
 def _trained(out: Path, data: Path, *flags: str) -> Path:
