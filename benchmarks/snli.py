@@ -14,8 +14,9 @@ OUT = Path("build/snli")
 # Each run goes on from the one before, for another cycle of the learning rate.
 FIRST = ("--epochs=3", "--set=learning_rate=0.003", "--set=shapes=4")
 GOLD = ("--epochs=5", "--set=learning_rate=0.003", "--set=dropout=0.25", "--set=batch_size=128")
-TAUGHT = ("--epochs=4", "--set=learning_rate=0.003", "--set=dropout=0.1", "--set=batch_size=128")
-FINISH = ("--epochs=1", "--set=learning_rate=0.0005", *TAUGHT[2:], "--set=shapes=4")
+STUDENT = ("--set=dropout=0.1", "--set=batch_size=128")
+TAUGHT = ("--epochs=4", "--set=learning_rate=0.003", *STUDENT)
+FINISH = ("--epochs=1", "--set=learning_rate=0.0005", *STUDENT, "--set=shapes=4")
 
 
 def data(out: Path = OUT / "data", train: Path | None = None) -> Path:

@@ -49,7 +49,8 @@ class Lesson:
                 "--new_pairs needs --dev, and --test if you have one, so that no new pair uses "
                 "their premises. Give `cadan prepare` the same files."
             )
-        _ = self.own, self.new_pairs and self.other_premises
+        # Reading the files finds their faults, and `teach` gets the cached result.
+        _ = self.other_premises if self.new_pairs else self.own
 
     @functools.cached_property
     def own(self) -> list[Pair]:
@@ -58,9 +59,10 @@ class Lesson:
     @functools.cached_property
     def other_premises(self) -> tuple[list[Pair], HeldOut]:
         """The captions, and the premises that no new pair may use."""
+        own = self.own
         captions = list(read_captions(self.captions)) if self.captions else []
         held = (pair for source in self.held_out for pair in _read(source, self.read, whole=True))
-        return captions, HeldOut(held, [*self.own, *captions])
+        return captions, HeldOut(held, [*own, *captions])
 
 
 def teach(lesson: Lesson, out: Path, teacher: Judge, student: Judge | None) -> dict[str, int]:
