@@ -1,5 +1,6 @@
 """Writes a SavedModel, and puts it live as the next version under a base folder."""
 
+import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -57,10 +58,17 @@ def write_saved_model(servable: Servable, folder: Path) -> None:
     archive.track(servable.tokenizer)
     archive.track(servable.vocabulary)
     for name, (function, specs) in servable.signatures().items():
-        archive.add_endpoint(name, tf.function(function, input_signature=specs, autograph=False))
+        archive.add_endpoint(name, _traced_once(function, specs))
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     archive.write_out(str(folder), options, verbose=False)
     _mark_classify(folder / GRAPH_FILE)
+
+
+def _traced_once(function: Callable[..., Any], specs: list[tf.TensorSpec]) -> Callable[..., Any]:
+    """Saving traces an endpoint again and stores both graphs, so it gets only a call to trace."""
+    graph = tf.function(function, specs, autograph=False).get_concrete_function()
+    call = functools.wraps(function)(lambda *inputs, **named: graph(*inputs, **named))
+    return tf.function(call, specs, autograph=False)
 
 
 def _mark_classify(path: Path) -> None:

@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
 
 import cadan_tf
 from cadan_tf import exporting
@@ -152,6 +153,20 @@ def test_the_card_and_weights_stored_once(tiny_export, tiny_run):
     networks = tiny_run.load_best()[0], tiny_run.data.encoder().model
     weights = sum(network.count_params() for network in networks)
     assert weights <= sum(np.prod(shape) for _, shape in stored) < weights + 100
+
+
+def test_the_graph_is_stored_once_and_python_can_call_it(text_export):
+    stored = (text_export / "1/saved_model.pb").read_bytes()
+    [graph] = saved_model_pb2.SavedModel.FromString(stored).meta_graphs
+    ops = [node.op for function in graph.graph_def.library.function for node in function.node_def]
+    assert ops.count("ParseExampleV2") == 1
+
+    loaded = tf.saved_model.load(text_export / "1")
+    by_method = loaded.text(["A ball."], hypothesis=["It is red."])
+    by_signature = loaded.signatures["text"](
+        premise=tf.constant(["A ball."]), hypothesis=tf.constant(["It is red."])
+    )
+    np.testing.assert_array_equal(by_method["probabilities"], by_signature["probabilities"])
 
 
 def test_an_xla_export_answers_the_same(text_run, text_export, tmp_path):
