@@ -1,5 +1,7 @@
 """What every command shares: flag parsing, a quiet start, and errors without tracebacks."""
 
+import atexit
+import gc
 import inspect
 import json
 import os
@@ -22,6 +24,7 @@ _arguments: list[str] = []
 def main(define_flags: Callable[[], None], run: Callable[[Flags], None]) -> NoReturn:
     """Runs a command. `run` imports what is heavy, so that `--help` and mistakes answer at once."""
     quiet.silence_libraries()
+    atexit.register(gc.freeze)  # Or Python spends seconds collecting TensorFlow's objects at exit.
     inherited = set(flags.FLAGS)
     define_flags()
     if {"-h", "--help", "--helpshort", "--helpfull"} & set(sys.argv[1:]):
