@@ -18,6 +18,7 @@ from cadan_tf.training.run import Run
 from cadan_tf.training.settings import Settings
 from cadan_tf.training.train import train
 from data_pipelines.preparing.prepare import Sources, prepare
+from export.local import LocalModel
 
 BAG = "tests.own_model:bag"
 SMALL = {"state_size": 16, "context_size": 12, "character_filters": 8, "mlp_size": 16}
@@ -45,7 +46,9 @@ def train_small(data, out, recipe=None, xla=False, model="cadan", **settings):
 
 
 def export_small(run, base, **options):
-    export_run(run, base, **options)
+    """The export's check tries one signature and not all, since each takes seconds to set up."""
+    with mock.patch.object(LocalModel, "warm_up"):
+        export_run(run, base, **options)
     return base
 
 
