@@ -125,8 +125,8 @@ def test_two_workers_reach_the_weights_of_one_device(one_batch, on_one_device, t
 
 def test_a_killed_worker_ends_the_job_which_then_resumes(text_data, tmp_path):
     def flags(out):
-        sizes = [*SMALL_FLAGS, "--set=batch_size=8", "--set=shapes=1", "--epochs=2"]
-        model = [f"--model={BAG}", "--strategy=multi_worker", "--checkpoint_steps=10"]
+        sizes = [*SMALL_FLAGS, "--set=batch_size=24", "--set=shapes=1", "--epochs=2"]
+        model = [f"--model={BAG}", "--strategy=multi_worker", "--checkpoint_steps=5"]
         return ["train", f"--data={text_data.path}", f"--out={tmp_path / out}", *sizes, *model]
 
     with workers(*flags("broken")) as (chief, other):
