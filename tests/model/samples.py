@@ -26,12 +26,6 @@ def random_model(name="cadan"):
     return randomise(ARCHITECTURES[name](CONFIG))
 
 
-def assert_equal_but_for_rounding(found, expected):
-    """The order of a float32 sum depends on the CPU, and its error on the size of its terms."""
-    tolerance = 1e-4 * np.abs(expected).max()
-    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
-
-
 def random_batch(seed=0, premise_lengths=(5, 2, 3), hypothesis_lengths=(4, 1, 3, 2, 4)):
     rng = np.random.default_rng(seed)
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 from cadan_tf.layers import unpadded
 from cadan_tf.models import ModelConfig, cadan
 from cadan_tf.training.architectures import trainable_parameters
-from tests.model.samples import assert_equal_but_for_rounding, random_batch, random_model
+from tests.model.samples import random_batch, random_model
 
 
 def sigmoid(x):
@@ -106,4 +106,5 @@ def test_its_gradients_are_those_of_autodiff():
         return map(tf.convert_to_tensor, tape.gradient(loss, model.trainable_weights))
 
     for by_hand, automatic in zip(gradients(True), gradients(False), strict=True):
-        assert_equal_but_for_rounding(by_hand, automatic)
+        # The order of a float32 sum depends on the CPU, and its error on the size of its terms.
+        np.testing.assert_allclose(by_hand, automatic, rtol=0, atol=1e-4 * np.abs(automatic).max())

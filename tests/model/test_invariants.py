@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from cadan_tf.evaluation.answers import Answerer
 from cadan_tf.models import ARCHITECTURES
 from tests.model import on_any_backend
-from tests.model.samples import assert_equal_but_for_rounding, random_batch, random_model
+from tests.model.samples import random_batch, random_model
 
 LENGTHS = st.lists(st.integers(0, 7), min_size=1, max_size=5)
 
@@ -44,7 +44,7 @@ def test_padding_and_batch_mates_change_no_answer(name, seed, premises, hypothes
             "image_features": batch["image_features"][[row]],
             "has_image": batch["has_image"][[row]],
         }
-        assert_equal_but_for_rounding(logits(name, batch | alone)[0], together[pair])
+        np.testing.assert_allclose(logits(name, batch | alone)[0], together[pair], atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from cadan_tf import layers
 from cadan_tf.layers.gated_lstm import GatedLSTM
-from tests.model.samples import assert_equal_but_for_rounding, randomise
+from tests.model.samples import randomise
 
 RNG = np.random.default_rng(0)
 STATES = RNG.normal(size=(3, 5, 4)).astype("float32")
@@ -69,7 +69,7 @@ def test_states_and_handwritten_gradients_equal_stock_keras(kind, reverse):
         gradients = tape.gradient(weighed, [inputs, *layer.trainable_weights])
         return np.concatenate([np.ravel(x) for x in (weighed, *gradients)])
 
-    assert_equal_but_for_rounding(run(ours, False), run(stock, reverse))
+    np.testing.assert_allclose(run(ours, False), run(stock, reverse), atol=1e-5)
 
 
 def test_alignment_compares_each_word_with_its_counterpart():
@@ -101,7 +101,7 @@ def test_dropout_has_its_rate_in_each_row_and_column_and_changes_each_call():
     keras.utils.set_random_seed(0)
     dropout, ones = layers.Dropout(0.25), np.ones((1000, 1000), "float32")
     first, second = (dropout(ones, training=True).numpy() for _ in range(2))
-    np.testing.assert_allclose(np.unique(first), [0, 4 / 3], rtol=1e-6)
+    np.testing.assert_allclose(np.unique(first), [0, 4 / 3])
     for axis in (0, 1):
         np.testing.assert_allclose((first == 0).mean(axis), 0.25, atol=0.06)
     assert np.mean((first == 0) & (second == 0)) == pytest.approx(0.25**2, abs=0.01)
