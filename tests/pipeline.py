@@ -11,6 +11,7 @@ from unittest import mock
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
 
 from cadan_tf.exporting import export_run
 from cadan_tf.training.recipes import Recipe
@@ -50,6 +51,12 @@ def export_small(run, base, **options):
     with mock.patch.object(LocalModel, "warm_up"):
         export_run(run, base, **options)
     return base
+
+
+def read_graph(folder):
+    saved = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
+    (graph,) = saved.meta_graphs
+    return graph
 
 
 def write_pairs(path, rows):

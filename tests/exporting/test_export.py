@@ -6,7 +6,6 @@ import subprocess
 import numpy as np
 import pytest
 import tensorflow as tf
-from tensorflow.core.protobuf import saved_model_pb2
 
 import cadan_tf
 from cadan_tf import exporting
@@ -23,6 +22,7 @@ from tests.pipeline import (
     command_line,
     export_small,
     prepare_small,
+    read_graph,
     train_small,
     wait_for,
     write_pairs,
@@ -156,8 +156,7 @@ def test_the_card_and_weights_stored_once(tiny_export, tiny_run):
 
 
 def test_the_graph_is_stored_once_and_python_can_call_it(text_export):
-    stored = (text_export / "1/saved_model.pb").read_bytes()
-    [graph] = saved_model_pb2.SavedModel.FromString(stored).meta_graphs
+    graph = read_graph(text_export / "1")
     ops = [node.op for function in graph.graph_def.library.function for node in function.node_def]
     assert ops.count("ParseExampleV2") == 1
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from tensorflow.core.protobuf import saved_model_pb2
 
 from export import versions
+from tests.pipeline import read_graph
 
 LIBRARIES = Path(os.environ.get("CADAN_TF_LIBRARIES") or tf.sysconfig.get_lib()).resolve()
 EXPORTS = {"tiny_export": "model", "text_export": "text_model", "features_export": "features_model"}
@@ -71,12 +71,6 @@ def decode(reply):
         return np.array(strings, object).reshape(shape)
     numbers = reply.read(int(reply.readline()))
     return np.frombuffer(numbers, tf.as_dtype(dtype).as_numpy_dtype).reshape(shape)
-
-
-def read_graph(folder):
-    saved = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
-    (graph,) = saved.meta_graphs
-    return graph
 
 
 def two_rows(model, photo):
