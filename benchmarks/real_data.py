@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+SUITES = Path(__file__).with_name("suites")
+
 
 def folder() -> Path:
     path = os.environ.get("CADAN_DATA")
@@ -22,6 +24,23 @@ def snli(name: str) -> Path:
 
 def vectors() -> Path:
     return folder() / "vectors" / "words.300d.txt.gz"
+
+
+def wide_vectors() -> Path:
+    return folder() / "vectors" / "words_wide.300d.txt.gz"
+
+
+def nli_training(name: str) -> Path:
+    return folder() / "nli" / "train" / f"{name}.jsonl.gz"
+
+
+def nli_test(name: str) -> Path:
+    return folder() / "nli" / "eval" / f"{name}.jsonl.gz"
+
+
+def nli_tests() -> list[Path]:
+    """Every file of pairs that is for scoring alone."""
+    return [*sorted((folder() / "nli" / "eval").glob("*.jsonl.gz")), snli("dev"), snli("test")]
 
 
 def photos() -> Path:

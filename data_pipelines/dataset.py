@@ -17,7 +17,7 @@ from data_pipelines.images.encoders import Encoder
 from data_pipelines.manifest import read_manifest
 from data_pipelines.text.tokenizer import Tokenizer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "dataset.json"
 TOKENIZER, WORDS, VECTORS = "tokenizer.json", "vocabulary.json", "vectors.npy"
 FEATURE_MOMENTS, ENCODER = "feature_moments.npy", "image_encoder"
@@ -32,6 +32,7 @@ class Split:
     shards: list[str]
     skipped: dict[str, int]
     taught: int = 0  # Pairs that have a teacher's probabilities.
+    files: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # `name` and `pairs`.
 
 
 class DataSet:
@@ -100,6 +101,7 @@ class DataSet:
     def summary(self) -> dict[str, Any]:
         splits = {
             name: {"pairs": split.pairs, "with_image": split.with_image, "skipped": split.skipped}
+            | ({"files": split.files} if len(split.files) > 1 else {})
             for name, split in self.splits.items()
         }
         return {"labels": self.labels, "splits": splits}

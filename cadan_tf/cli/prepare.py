@@ -17,7 +17,7 @@ ENCODERS = ["resnet50", "resnet18", "vgg19", "tiny", "none"]
 
 def define_flags() -> None:
     flags.DEFINE_string("out", None, "The data set's folder.")
-    flags.DEFINE_string("train", None, "The pairs to train on.")
+    flags.DEFINE_multi_string("train", [], "The pairs to train on. Repeatable.")
     flags.DEFINE_string("dev", None, "The pairs that choose the best model. Else held out.")
     flags.DEFINE_string("test", None, "The pairs to score at the end. Else held out.")
     flags.DEFINE_multi_string("extra_split", [], "NAME=FILE: more pairs to score. Repeatable.")
@@ -30,6 +30,7 @@ def define_flags() -> None:
         "for the data's language, and GloVe 840B for --dataset snli.",
     )
     flags.DEFINE_integer("extra_words", 50_000, "Frequent words to take from --vectors too.", 0)
+    flags.DEFINE_integer("min_count", 2, "Uses that a word with no vector needs to be learned.", 1)
     flags.DEFINE_enum("image_encoder", "resnet50", ENCODERS, "'none' ignores the photos.")
     flags.DEFINE_string("image_weights", None, "A local folder with the encoder's weights.")
     flags.DEFINE_string("image_features", None, "An .npz of `ids` and `features`, not photos.")
@@ -59,10 +60,12 @@ def run(options: command.Flags) -> None:
             encoder = encoder if options["image_encoder"].present else "tiny"
         sources = Sources(
             splits=splits,
+            more_training=options.train[1:],
             read=read,
             holdout=options.holdout,
             vectors=vectors,
             extra_words=options.extra_words,
+            min_count=options.min_count,
             image_encoder=encoder,
             image_weights=options.image_weights,
             image_features=options.image_features,
@@ -79,7 +82,8 @@ def run(options: command.Flags) -> None:
 
 
 def _files(options: command.Flags) -> dict[str, str]:
-    files = {name: file for name in ("train", "dev", "test") if (file := getattr(options, name))}
+    given = {"train": next(iter(options.train), None), "dev": options.dev, "test": options.test}
+    files = {name: file for name, file in given.items() if file}
     if bool(options.dataset) == ("train" in files):
         raise CadanError("give either --train FILE or --dataset snli|scenes.")
     for entry in options.extra_split:

@@ -25,6 +25,7 @@ def define_flags() -> None:
     flags.DEFINE_integer("max_steps", None, "Ends training after so many batches.", 1)
     flags.DEFINE_integer("seed", 0, "The same seed gives the same run.", 0, 2**31 - 1)
     flags.DEFINE_string("init_from", None, "A run whose model and weights to start from.")
+    flags.DEFINE_string("wordnet", None, "WordNet's folder, for the thesaurus of cadan_lexical.")
     flags.DEFINE_enum(
         "image_control", "real", ["real", "shuffled", "none"], "Train on the wrong photos, or none."
     )
@@ -66,6 +67,7 @@ def run(options: command.Flags) -> None:
         image_control=options.image_control,
         precision=options.precision,
         init_from=options.init_from and str(Path(options.init_from)),
+        wordnet=options.wordnet,
     )
     result = train(
         options.data,

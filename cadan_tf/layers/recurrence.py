@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from keras import ops
 
-from cadan_tf.layers.tensor import Tensor
+from cadan_tf.layers.tensor import Tensor, flipped
 
 # A gate's input at a padded position. It saturates a sigmoid exactly, and fits in float16.
 SATURATED = 1e4
@@ -29,8 +29,12 @@ def gru_cell(state: Tensor, x: Tensor, kernel: Tensor, bias: Tensor) -> tuple[Te
 def gru_states(
     inputs: Tensor, kernel: Tensor, bias: Tensor, reverse: bool, training: bool
 ) -> Tensor:
-    """The state that `gru_cell` has after each input."""
-    zeros = ops.zeros((ops.shape(inputs)[1], kernel.shape[0]), inputs.dtype)
+    """The state that `gru_cell` has after each input.
+
+    A stack of kernels runs as many GRUs side by side, on inputs `[time, stack, batch, gates]`.
+    """
+    units = kernel.shape[-2]
+    zeros = ops.zeros((*ops.shape(inputs)[1:-1], units), inputs.dtype)
     if not training:
         return _loop(lambda state, x: gru_cell(state, x, kernel, bias)[0], zeros, inputs, reverse)
 
@@ -41,7 +45,7 @@ def gru_states(
         )
 
         def gradient(upstream: Tensor) -> tuple[Tensor, ...]:
-            transposed, before = ops.transpose(kernel), earlier(states, reverse)
+            transposed, before = flipped(kernel), earlier(states, reverse)
 
             def step_back(carry: Tensor, time: Tensor) -> Tensor:
                 update, reset, candidate, h_candidate = (gate[time] for gate in gates)
@@ -54,8 +58,9 @@ def gru_states(
 
             start = (zeros, ops.zeros_like(inputs[0]), zeros)
             _, d_hidden, d_candidate = _loop(step_back, start, _times(inputs), not reverse)
-            d_inputs = ops.concatenate([d_hidden[..., : 2 * kernel.shape[0]], d_candidate], axis=-1)
-            return d_inputs, _outer_sum(before, d_hidden), ops.sum(d_hidden, axis=(0, 1))
+            d_inputs = ops.concatenate([d_hidden[..., : 2 * units], d_candidate], axis=-1)
+            d_bias = ops.reshape(ops.sum(d_hidden, axis=(0, -2)), bias.shape)
+            return d_inputs, _outer_sum(before, d_hidden), d_bias
 
         return states, gradient
 
@@ -124,6 +129,8 @@ def earlier(states: Tensor, reverse: bool) -> Tensor:
 
 
 def _outer_sum(left: Tensor, right: Tensor) -> Tensor:
-    """The sum of outer products over time and batch, as one matrix product."""
+    """The sum of outer products over time and batch, as one matrix product for each kernel."""
+    if len(left.shape) == 4:
+        return ops.stack([_outer_sum(left[:, n], right[:, n]) for n in range(left.shape[1])])
     left, right = (ops.reshape(x, (-1, x.shape[-1])) for x in (left, right))
     return ops.matmul(ops.transpose(left), right)

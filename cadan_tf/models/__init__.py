@@ -10,12 +10,13 @@ from cadan_tf.models.baselines.m_rnn import m_rnn
 from cadan_tf.models.baselines.nic import nic
 from cadan_tf.models.baselines.word_by_word import word_by_word
 from cadan_tf.models.cadan import cadan
+from cadan_tf.models.cadan_lexical import cadan_lexical
 from cadan_tf.models.cadan_plus import cadan_plus
 from cadan_tf.models.classifier import classifier
 from cadan_tf.models.config import ModelConfig
 from cadan_tf.models.pairs import Pairs
 
-# In the order of the paper's Table 1, then its ablations, our control and our model.
+# In the order of the paper's Table 1, then its ablations, our control and our models.
 ARCHITECTURES = {
     build.__name__: build
     for build in (
@@ -32,7 +33,16 @@ ARCHITECTURES = {
         cadan_no_sentence_attention,
         hypothesis_only,
         cadan_plus,
+        cadan_lexical,
     )
 }
 
-__all__ = ["ARCHITECTURES", "ModelConfig", "Pairs", "cadan", "cadan_plus", "classifier"]
+__all__ = [
+    "ARCHITECTURES",
+    "ModelConfig",
+    "Pairs",
+    "cadan",
+    "cadan_lexical",
+    "cadan_plus",
+    "classifier",
+]

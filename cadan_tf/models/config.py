@@ -5,13 +5,14 @@ import dataclasses
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ModelConfig:
-    """Sizes and rates. The first five come from the data set; the defaults are the paper's."""
+    """Sizes and rates. The first six come from the data set; the defaults are the paper's."""
 
     vocabulary_size: int
     label_count: int = 3
     word_size: int = 300
     train_words: bool = False
     feature_size: int = 512  # 0 for a data set without images.
+    relation_slots: int = 1  # The size of its thesaurus.
 
     state_size: int = 200
     context_size: int = 300

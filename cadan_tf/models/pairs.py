@@ -19,6 +19,7 @@ class Pairs:
         premise_mask: Where `premise` holds a word.
         hypothesis_mask: Where `hypothesis` holds a word.
         premise_row: `[pairs]`, the row of each pair's premise and photo.
+        has_image: `[premises]`, which of them have a photo.
     """
 
     def __init__(self, config: ModelConfig):
@@ -39,6 +40,7 @@ class Pairs:
         self.premise = self._inputs["premise"]
         self.hypothesis = self._inputs["hypothesis"]
         self.premise_row = self._inputs["premise_row"]
+        self.has_image = self._inputs["has_image"]
         self.premise_mask = ops.not_equal(self.premise, 0)
         self.hypothesis_mask = ops.not_equal(self.hypothesis, 0)
 
@@ -50,6 +52,11 @@ class Pairs:
     def masks(self) -> list[Tensor]:
         return [self.premise_mask, self.hypothesis_mask]
 
+    @property
+    def spellings(self) -> list[Tensor]:
+        """Each distinct word's id `[words]` and characters `[words, 16]`."""
+        return [self._inputs["word_ids"], self._inputs["character_ids"]]
+
     def words(self) -> Tensor:
         """`[words, width]`: each distinct word's vector and character features. Call it once."""
         config = self._config
@@ -60,14 +67,14 @@ class Pairs:
             filters=config.character_filters,
             name="word_encoder",
         )
-        words = encoder(self._inputs["word_ids"], self._inputs["character_ids"])
+        words = encoder(*self.spellings)
         return Dropout(config.dropout, name="word_dropout")(words)
 
     def image(self) -> Tensor:
         """`[premises, context_size]`: the image vector c of each premise. Call it once."""
         config = self._config
         context = ImageContext(config.context_size, config.image_dropout, name="image_context")
-        return context(self._inputs["image_features"], self._inputs["has_image"])
+        return context(self._inputs["image_features"], self.has_image)
 
     def per_pair(self, per_premise: Tensor) -> Tensor:
         """`[premises, ...]` -> `[pairs, ...]`."""

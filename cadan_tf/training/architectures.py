@@ -9,7 +9,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from cadan_tf.layers import ImageContext, WordEncoder
+from cadan_tf.layers import ImageContext, Relations, WordEncoder, WordTable
 from cadan_tf.models import ARCHITECTURES, ModelConfig
 from data_pipelines.errors import CadanError
 from data_pipelines.packing import INPUTS
@@ -63,7 +63,12 @@ def build(name: str, config: ModelConfig, precision: str = "float32") -> keras.M
 
 
 def word_table(model: keras.Model) -> keras.Variable | None:
-    return next((layer.table for layer in model.layers if isinstance(layer, WordEncoder)), None)
+    tables = (layer.table for layer in model.layers if isinstance(layer, WordEncoder | WordTable))
+    return next(tables, None)
+
+
+def relations(model: keras.Model) -> Relations | None:
+    return next((layer for layer in model.layers if isinstance(layer, Relations)), None)
 
 
 def standardise_images(model: keras.Model, moments: np.ndarray) -> None:

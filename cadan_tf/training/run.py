@@ -19,7 +19,7 @@ from data_pipelines.dataset import DataSet
 from data_pipelines.errors import CadanError
 from data_pipelines.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, WORDS, BEST, METRICS = "run.json", "vocabulary.json", "best.keras", "metrics.json"
 _NOTE = "cadan.json"  # Inside best.keras, so that a model and its note change together.
 

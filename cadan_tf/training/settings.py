@@ -26,6 +26,7 @@ class Settings:
     image_control: str = "real"
     precision: str = "float32"
     init_from: str | None = None
+    wordnet: str | None = None
     replicas: int = 1
     data_fingerprint: str = ""
 

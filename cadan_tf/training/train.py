@@ -18,11 +18,13 @@ from cadan_tf.training.recipes import NETWORK
 from cadan_tf.training.run import MANIFEST, METRICS, Run
 from cadan_tf.training.settings import Settings
 from cadan_tf.training.step import Step
+from cadan_tf.training.thesaurus import build_thesaurus
 from cadan_tf.training.warm_start import WarmStart
 from data_pipelines import atomic, console, manifest
 from data_pipelines.dataset import DataSet
 from data_pipelines.errors import CadanError
 from data_pipelines.lengths import describe_cuts
+from data_pipelines.text.wordnet import WordNet
 
 IMBALANCE = 3  # From this ratio of the commonest label to the rarest, class weights are suggested.
 
@@ -109,10 +111,14 @@ def _models(
         table = {"word_size": earlier.table.shape[1], "train_words": earlier.table.trainable}
     else:
         table = {"train_words": True} if vectors is None else {"word_size": vectors.shape[1]}
+    thesaurus = earlier.thesaurus if earlier else None
+    if settings.wordnet:
+        thesaurus = build_thesaurus(WordNet(Path(settings.wordnet)), words)
     config = ModelConfig(
         vocabulary_size=len(words),
         label_count=len(data.labels),
         feature_size=data.feature_size,
+        relation_slots=len(thesaurus.links) if thesaurus else 1,
         **table,
         **{key: getattr(settings.recipe, key) for key in NETWORK},
     )
@@ -125,6 +131,10 @@ def _models(
         earlier.initialise(judged)
     elif vectors is not None and (word_table := architectures.word_table(judged)) is not None:
         word_table.assign(vectors)
+    if thesaurus:
+        if not (relations := architectures.relations(judged)):
+            raise CadanError(f"--wordnet: {settings.model} has no thesaurus. Use cadan_lexical.")
+        relations.remember(thesaurus.words, thesaurus.links)
     if cluster.name == "single" and settings.precision == "float32":
         return words, judged, judged
     with cluster.strategy.scope():

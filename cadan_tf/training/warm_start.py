@@ -3,9 +3,10 @@
 import keras
 import numpy as np
 
-from cadan_tf.layers import ImageContext
+from cadan_tf.layers import ImageContext, Relations
 from cadan_tf.training import architectures
 from cadan_tf.training.run import Run
+from cadan_tf.training.thesaurus import Thesaurus
 from data_pipelines import console
 from data_pipelines.dataset import DataSet
 from data_pipelines.errors import CadanError
@@ -20,6 +21,10 @@ class WarmStart:
         known = set(self._run.words)
         self._new_words = [word for word in data.words if word not in known]
         self.words = [*self._run.words, *self._new_words]
+        self.thesaurus = None
+        if relations := architectures.relations(self._model):
+            known_words = np.pad(relations.words.numpy(), [(0, len(self._new_words)), (0, 0)])
+            self.thesaurus = Thesaurus(known_words, relations.links.numpy())
 
     def initialise(self, model: keras.Model) -> None:
         """Copies every weight that still means the same. The others keep their fresh values."""
@@ -31,6 +36,8 @@ class WarmStart:
         if [type(layer) for layer in old_layers] != [type(layer) for layer in layers]:
             raise self._mismatch("its layers are not this model's")
         for old_layer, layer in zip(old_layers, layers, strict=True):
+            if isinstance(layer, Relations):
+                continue
             for old, new in zip(old_layer.weights, layer.weights, strict=True):
                 value = old.numpy()
                 if old is self.table:

@@ -1,5 +1,6 @@
 """Reads pair files into the staging database, and accounts for every row."""
 
+import collections
 import hashlib
 import itertools
 import json
@@ -29,7 +30,8 @@ class Intake:
         photos: Photos,
         require_image: bool = False,
     ):
-        self.tallies: dict[str, Tally] = {}
+        self._tallies: list[Tally] = []  # One a file. A staged pair's `source` is its place here.
+        self._splits: list[str] = []  # The split that each file was given for.
         self._staging = staging
         self._options = options
         self._tokenizer = tokenizer
@@ -38,7 +40,9 @@ class Intake:
 
     def read(self, name: str, source: str, hold_out: Mapping[str, float] | None = None) -> None:
         """Stages a file as the split `name`, less the shares that `hold_out` gives to others."""
-        tally = self.tallies[name] = Tally(source)
+        number, tally = len(self._tallies), Tally(source)
+        self._tallies.append(tally)
+        self._splits.append(name)
         usable = self._usable(source, tally)
         while chunk := list(itertools.islice(usable, CHUNK)):
             premises = self._tokenizer.spell([pair.premise for _, pair, _ in chunk])
@@ -47,7 +51,7 @@ class Intake:
             for (row, pair, photo), premise, other in zip(chunk, premises, hypotheses, strict=True):
                 image = PurePath(pair.image.replace("\\", "/")).stem if photo else ""
                 split = _held_out(pair.group or premise or image or other, hold_out or {}) or name
-                place = name, split, row, pair.line, _hash(f"{premise}\n{image}")
+                place = number, split, row, pair.line, _hash(f"{premise}\n{image}")
                 teacher = json.dumps(pair.teacher) if pair.teacher else None
                 staged.append(StagedPair(*place, premise, other, pair.label, photo, teacher))
             self._staging.add(staged)
@@ -64,22 +68,36 @@ class Intake:
                 return features
 
             self._staging.encode_photos(encode)
-        for name, line, problem in self._staging.drop_unusable_photos():
-            self.tallies[name].skip("bad_photo", line, problem)
-        for tally in self.tallies.values():
+        for number, line, problem in self._staging.drop_unusable_photos():
+            self._tallies[number].skip("bad_photo", line, problem)
+        for tally in self._tallies:
             tally.check()
 
     def check_labels(self, known: Sequence[str]) -> None:
-        for split, label, pairs, _, name, line in self._staging.census():
+        for split, label, pairs, _, number, line in self._staging.census():
             if label not in known:
                 raise CadanError(
-                    f"{self.tallies[name].source}, line {line}: training never saw the label "
+                    f"{self._tallies[number].source}, line {line}: training never saw the label "
                     f"{label!r}, which {pairs:,} of the {split} pairs have. Its labels are "
                     f"{', '.join(known)}. Correct the rows, or rename it with --label_map."
                 )
 
+    def skipped(self, split: str) -> dict[str, int]:
+        """How many rows of the files given for a split were skipped, by reason."""
+        counts: collections.Counter[str] = collections.Counter()
+        for name, tally in zip(self._splits, self._tallies, strict=True):
+            counts.update(tally.skipped if name == split else {})
+        return dict(counts)
+
+    def files(self, split: str) -> list[dict[str, str | int]]:
+        """The files that a split's pairs came from, with how many each gave."""
+        return [
+            {"name": PurePath(self._tallies[number].source).name, "pairs": pairs}
+            for number, pairs in self._staging.count_sources(split)
+        ]
+
     def report_skips(self) -> None:
-        for tally in self.tallies.values():
+        for tally in self._tallies:
             for line in tally.describe():
                 console.notice(f"{tally.source}: skipped {line}")
 

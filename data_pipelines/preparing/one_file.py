@@ -35,7 +35,7 @@ def shards_of(
         if not staging.count_records(_SPLIT):
             raise CadanError(f"{source}: it has no usable labelled pair.")
         names, _ = write_shards(staging, [_SPLIT], like.labels, Path(folder))
-        yield [str(Path(folder, name)) for name in names[_SPLIT]], intake.tallies[_SPLIT].skipped
+        yield [str(Path(folder, name)) for name in names[_SPLIT]], intake.skipped(_SPLIT)
 
 
 def _photos(like: DataSet, image_features: str | None) -> Photos:

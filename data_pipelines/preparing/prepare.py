@@ -5,7 +5,7 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from data_pipelines.preparing.builder import write_shards
 from data_pipelines.preparing.intake import Intake
 from data_pipelines.preparing.photos import EncodedPhotos, Photos, PrecomputedPhotos
 from data_pipelines.preparing.staging import Staging
-from data_pipelines.preparing.words import Words, choose_words
+from data_pipelines.preparing.words import MIN_COUNT, Words, choose_words
 from data_pipelines.readers import ReadOptions
 from data_pipelines.text.tokenizer import Tokenizer
 
@@ -29,10 +29,12 @@ class Sources:
     """What a data set is made from. The flags of `cadan prepare` describe each field."""
 
     splits: Mapping[str, str]  # A file for "train", and for any others.
+    more_training: Sequence[str] = ()  # Further files for "train".
     read: ReadOptions = dataclasses.field(default_factory=ReadOptions)
     holdout: float = 0.1
     vectors: str | None = None
     extra_words: int = 50_000
+    min_count: int = MIN_COUNT
     image_encoder: str = "resnet50"
     image_weights: str | None = None
     image_features: str | None = None
@@ -67,7 +69,7 @@ def _check(sources: Sources, out: Path, overwrite: bool) -> None:
             "Choose another --out, or replace all of it with --overwrite."
         )
     inputs = [sources.read.images, sources.vectors, sources.image_features, sources.image_weights]
-    manifest.refuse_to_destroy(out, [*sources.splits.values(), *inputs])
+    manifest.refuse_to_destroy(out, [*sources.splits.values(), *sources.more_training, *inputs])
 
 
 def _build(sources: Sources, staging: Staging, folder: Path) -> None:
@@ -75,9 +77,10 @@ def _build(sources: Sources, staging: Staging, folder: Path) -> None:
     intake = Intake(staging, sources.read, Tokenizer(), photos, sources.require_image)
     held_out = {name: sources.holdout for name in ("dev", "test") if name not in sources.splits}
     for name, source in sources.splits.items():
-        intake.read(name, source, held_out if name == "train" else None)
+        for file in (source, *sources.more_training) if name == "train" else (source,):
+            intake.read(name, file, held_out if name == "train" else None)
     intake.check_labels(_labels(staging, sources))  # Before the slow steps, and again after them.
-    words = choose_words(staging, sources.vectors, sources.extra_words)
+    words = choose_words(staging, sources.vectors, sources.extra_words, sources.min_count)
     intake.encode_photos()
     intake.report_skips()
     labels = _labels(staging, sources)
@@ -99,9 +102,15 @@ def _build(sources: Sources, staging: Staging, folder: Path) -> None:
     splits = {}
     for name in names:
         pairs, with_image = np.array([census.get((name, x), [0, 0])[:2] for x in labels]).T.tolist()
-        skipped = intake.tallies[name].skipped if name in intake.tallies else {}
-        taught = staging.count_taught(name)
-        splits[name] = Split(sum(pairs), sum(with_image), pairs, shards[name], skipped, taught)
+        splits[name] = Split(
+            sum(pairs),
+            sum(with_image),
+            pairs,
+            shards[name],
+            intake.skipped(name),
+            staging.count_taught(name),
+            intake.files(name),
+        )
     lengths = statistics.length_counts(staging)
     statistics.report(staging, splits, labels, lengths)
 

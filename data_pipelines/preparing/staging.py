@@ -22,7 +22,7 @@ CREATE TABLE photos (photo TEXT PRIMARY KEY, problem, features);
 
 
 class StagedPair(NamedTuple):
-    source: str  # The split whose file it came from, which differs for a held-out pair.
+    source: int  # The number of its file.
     split: str
     row: int
     line: int
@@ -62,7 +62,7 @@ class Staging:
                 [(*result, id_) for result, id_ in zip(results, ids, strict=True)],
             )
 
-    def drop_unusable_photos(self) -> Iterator[tuple[str, int, str]]:
+    def drop_unusable_photos(self) -> Iterator[tuple[int, int, str]]:
         """Removes the pairs whose photo has a problem, yielding source, line and cause."""
         yield from self._database.execute(
             "SELECT source, line, problem FROM pairs JOIN photos USING (photo) "
@@ -88,12 +88,16 @@ class Staging:
         query = "SELECT features FROM photos WHERE photo IN (SELECT photo FROM pairs WHERE split=?)"
         return (np.frombuffer(blob, "<f4") for (blob,) in self._database.execute(query, [split]))
 
-    def census(self) -> list[tuple[str, str, int, int, str, int]]:
+    def census(self) -> list[tuple[str, str, int, int, int, int]]:
         """For each split and label: its pairs, those with a photo, and a source and line of one."""
         return self._database.execute(
             "SELECT split, label, count(*), count(photo), source, min(line) "
             "FROM pairs GROUP BY split, label"
         ).fetchall()
+
+    def count_sources(self, split: str) -> list[tuple[int, int]]:
+        query = "SELECT source, count() FROM pairs WHERE split = ? GROUP BY source ORDER BY source"
+        return self._database.execute(query, [split]).fetchall()
 
     def count_taught(self, split: str) -> int:
         query = "SELECT count(teacher) FROM pairs WHERE split = ?"

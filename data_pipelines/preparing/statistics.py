@@ -40,6 +40,9 @@ def report(
         shares = zip(labels, np.divide(split.label_counts, split.pairs), strict=True)
         balance = ", ".join(f"{label} {share:.1%}" for label, share in shares)
         console.notice(f"Labels in {name}: {balance}.")
+        if len(split.files) > 1:
+            counts = ", ".join(f"{file['pairs']:,} from {file['name']}" for file in split.files)
+            console.notice(f"Pairs in {name}: {counts}.")
         if split.taught and name != "train":
             console.notice(
                 f"warning: {split.taught:,} of the {name} pairs have a teacher's probabilities. "

@@ -27,7 +27,7 @@ class Words:
     source: str | None
 
 
-def choose_words(staging: Staging, source: str | None, extra_words: int) -> Words:
+def choose_words(staging: Staging, source: str | None, extra_words: int, min_count: int) -> Words:
     """The vocabulary of the training split. Staged Chinese text is segmented along the way.
 
     `source` is a vector file, `hf://MODEL`, "none", or None for the language's default model.
@@ -37,7 +37,7 @@ def choose_words(staging: Staging, source: str | None, extra_words: int) -> Word
     counts = _count(staging)
     source, found = _pretrained(source, counts, extra_words)
     if found is None:
-        return Words(tokenizer, [*RESERVED, *_frequent(counts)], None, None)
+        return Words(tokenizer, [*RESERVED, *_frequent(counts, min_count)], None, None)
 
     if lexicon and (more := set(filter(is_chinese_word, found.words)) - set(lexicon)):
         tokenizer = _segment(staging, sorted(more.union(lexicon)))
@@ -49,7 +49,7 @@ def choose_words(staging: Staging, source: str | None, extra_words: int) -> Word
         f"{covered:.1%} of the training tokens, and {len(known & counts.keys()):,} of "
         f"{len(counts):,} distinct words."
     )
-    others = [word for word in _frequent(counts) if word not in known]
+    others = [word for word in _frequent(counts, min_count) if word not in known]
     width, scale = found.table.shape[1], found.table.std()
     table = np.vstack(
         [
@@ -96,8 +96,8 @@ def _count(staging: Staging) -> collections.Counter[str]:
     return collections.Counter(word for text in _sentences(staging) for word in text.split())
 
 
-def _frequent(counts: collections.Counter[str]) -> list[str]:
-    words = (word for word, count in counts.items() if count >= MIN_COUNT)
+def _frequent(counts: collections.Counter[str], min_count: int) -> list[str]:
+    words = (word for word, count in counts.items() if count >= min_count)
     return sorted(words, key=lambda word: (-counts[word], word))
 
 

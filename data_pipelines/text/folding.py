@@ -15,6 +15,7 @@ _LOOKALIKES = {
     **dict.fromkeys("‘’‚‛′ʼ`´｀", "'"),
     **dict.fromkeys("“”„‟″«»", '"'),
     **dict.fromkeys("‐‑‒–—―−", "-"),
+    "\N{FRACTION SLASH}": "/",
     "\N{ZERO WIDTH SPACE}": " ",
 }
 
@@ -41,7 +42,10 @@ def _fold(character: str) -> str:
         return " "
     if category == "Cf" or _is_accent(character):
         return ""
-    parts = unicodedata.normalize("NFKD", character).casefold()
+    style = unicodedata.decomposition(character).partition(" ")[0]
+    if category == "No" and style == "<super>":  # 2² is not 22.
+        return character
+    parts = " " * (style == "<fraction>") + unicodedata.normalize("NFKD", character).casefold()
     return character if parts == character else "".join(map(_fold, parts))
 
 

@@ -12,19 +12,38 @@ from data_pipelines.text.segmenter import Segmenter
 
 _STANDS_ALONE = r"\p{Han}|[^\p{L}\p{N}\p{M} ]"
 # As in GloVe's vocabulary, "don't" is "do n't" and "man's" is "man 's".
-_CLITIC = r"(n) ' +(t)\b|' +(s|m|d|re|ve|ll)\b"
+_CLITICS = (r"(n) ' +(t)\b|' +(s|m|d|re|ve|ll)\b", r" \1'\2\3")
+# A sign that stood between two digits has one space on each side, and any other has more.
+_THOUSANDS = (r"(\d) , ((?:\d\d\d)+)\b", r"\1\2")
 _NOTHING = -1
+
+Rules = Sequence[Sequence[str]]  # Regular expressions with their replacements, in order.
+RULES_OF_FORMAT_1: Rules = ((_STANDS_ALONE, r" \0 "), _CLITICS)
+RULES: Rules = (
+    (rf"{_STANDS_ALONE}|\p{{No}}", r" \0 "),
+    (r"\b(\d+)([a-z])", r"\1 \2"),  # 5 kg, 3 rd
+    _CLITICS,
+    _THOUSANDS,
+    _THOUSANDS,  # Matches cannot overlap, so each pass joins every other comma.
+    (r"(\d) ([.:]) (\d)|\b([ap]) \. (m) \.", r"\1\2\3\4\5"),  # 3.5, 9:30, pm
+)
 
 
 class Tokenizer(tf.Module):
     """Folds text and puts spaces between its tokens.
 
-    A token is a run of letters and digits, a clitic, any other single character, or a Chinese
-    word of `lexicon`. Tokenizing tokenized text changes nothing.
+    A token is a run of letters and digits, a numeral, a clitic, any other single character, or a
+    Chinese word of `lexicon`. Tokenizing tokenized text changes nothing.
     """
 
-    def __init__(self, lexicon: Sequence[str] = (), folding: Mapping[int, str] | None = None):
+    def __init__(
+        self,
+        lexicon: Sequence[str] = (),
+        folding: Mapping[int, str] | None = None,
+        rules: Rules = RULES,
+    ):
         super().__init__()
+        self._rules = tuple(map(tuple, rules))
         self._lexicon = tuple(lexicon)
         self._segmenter = Segmenter(lexicon) if lexicon else None
         folding = folding or folding_table()
@@ -40,8 +59,9 @@ class Tokenizer(tf.Module):
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
         """[n] strings, valid UTF-8 or not -> [n] strings of tokens with spaces around them."""
-        spaced = tf.strings.regex_replace(self._fold(texts), _STANDS_ALONE, r" \0 ")
-        spaced = tf.strings.regex_replace(spaced, _CLITIC, r" \1'\2\3")
+        spaced = self._fold(texts)
+        for pattern, replacement in self._rules:
+            spaced = tf.strings.regex_replace(spaced, pattern, replacement)
         return self._segmenter(spaced) if self._segmenter else spaced
 
     def words(self, texts: Sequence[str]) -> list[list[str]]:
@@ -58,13 +78,15 @@ class Tokenizer(tf.Module):
             code: "".join(chr(part) for part in row if part != _NOTHING)
             for code, row in zip(self._codes[:-1].tolist(), self._folded.tolist(), strict=False)
         }
-        return json.dumps({"lexicon": self.lexicon, "folding": folding}, ensure_ascii=False)
+        rules = [list(rule) for rule in self._rules]
+        stored = {"lexicon": self.lexicon, "folding": folding, "rules": rules}
+        return json.dumps(stored, ensure_ascii=False)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
         stored = json.loads(text)
         folding = {int(code): folded for code, folded in stored["folding"].items()}
-        return cls(stored["lexicon"], folding)
+        return cls(stored["lexicon"], folding, stored.get("rules", RULES_OF_FORMAT_1))
 
     def _fold(self, texts: tf.Tensor) -> tf.Tensor:
         # Raw ops, since the ragged wrappers add more ops than a short sentence has characters.

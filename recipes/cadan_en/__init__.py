@@ -1,0 +1,1 @@
+"""The recipe of `cadan_en`: python -m recipes.cadan_en"""
