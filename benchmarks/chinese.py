@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import real_data
 from benchmarks.real_data import cadan, prepared
 from cadan_tf.cli import quiet
-from data_pipelines.text.vectors import default_source
+from data_pipelines.vectors.word_vectors import default_source
 
 OUT = Path("build/chinese")
 BUDGET = ("--model=cadan", "--epochs=4", "--set=shapes=2")

@@ -27,8 +27,8 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from export import versions
-from export.card import read_card
+from export.store import versions
+from export.store.card import read_card
 
 MIX = {"text": 70, "photo": 25, "bad_photo": 5}
 PATIENCE, SETTLING = 300, 5  # Seconds: for the new version to go live, and for the old to be freed.

@@ -20,14 +20,15 @@ from cadan_tf.exporting import servable_of
 from cadan_tf.layers import unpadded
 from cadan_tf.models import ModelConfig
 from cadan_tf.models.pairs import WORD_LENGTH
-from cadan_tf.training.run import Run
-from data_pipelines.packing import Lengths, Tensors, token_matrix
+from cadan_tf.runs.run import Run
+from data_pipelines.batching.packing import Lengths, Tensors, token_matrix
 from data_pipelines.readers import Pair, ReadOptions, read_pairs
 from data_pipelines.text.vocabulary import character_ids
-from export import card, writer
-from export.local import LocalModel
-from export.model import Columns
-from export.signatures import Servable
+from export.predicting.local import LocalModel
+from export.predicting.model import Columns
+from export.saving import writer
+from export.saving.signatures import Servable
+from export.store import card
 
 ROUNDS, BATCHES, SINGLES = 9, 20, 150
 

@@ -15,14 +15,14 @@ from benchmarks import padded, timing, twin_trainers
 from benchmarks.padded import BATCH_SIZE, LENGTH
 from benchmarks.stock_keras import stock_cadan
 from cadan_tf.models import ModelConfig, cadan
-from cadan_tf.training.architectures import trainable_parameters
+from cadan_tf.runs.architectures import trainable_parameters
+from cadan_tf.runs.recipes import Recipe
+from cadan_tf.runs.settings import MOST_SHAPES
 from cadan_tf.training.distribution import Cluster
-from cadan_tf.training.recipes import Recipe
-from cadan_tf.training.settings import MOST_SHAPES
 from cadan_tf.training.step import Step
-from data_pipelines.batches import Batcher
-from data_pipelines.dataset import DataSet
-from data_pipelines.packing import Lengths, Tensors
+from data_pipelines.batching.batches import Batcher
+from data_pipelines.batching.packing import Lengths, Tensors
+from data_pipelines.dataset.stored import DataSet
 from data_pipelines.text.vocabulary import Vocabulary
 
 ROUNDS, STEPS, TWIN_STEPS = 5, 60, 12

@@ -13,15 +13,15 @@ from cadan_tf import shadowing
 
 if TYPE_CHECKING:
     from cadan_tf import layers, models
-    from data_pipelines.errors import CadanError
-    from export.predictor import Predictor, load
+    from data_pipelines.base.errors import CadanError
+    from export.predicting.predictor import Predictor, load
 
 __all__ = ["CadanError", "Predictor", "layers", "load", "models"]
 
 _HOMES = {
-    "CadanError": "data_pipelines.errors",
-    "Predictor": "export.predictor",
-    "load": "export.predictor",
+    "CadanError": "data_pipelines.base.errors",
+    "Predictor": "export.predicting.predictor",
+    "load": "export.predicting.predictor",
 }
 
 

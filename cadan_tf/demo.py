@@ -5,15 +5,15 @@ from typing import Any
 
 from cadan_tf.evaluation.evaluate import answer_split
 from cadan_tf.exporting import export_run
-from cadan_tf.training.recipes import Recipe
-from cadan_tf.training.run import Run
-from cadan_tf.training.settings import Settings
+from cadan_tf.runs.recipes import Recipe
+from cadan_tf.runs.run import Run
+from cadan_tf.runs.settings import Settings
 from cadan_tf.training.train import train
-from data_pipelines import console, manifest
+from data_pipelines.base import console, manifest
+from data_pipelines.base.errors import CadanError
 from data_pipelines.corpora import scenes
-from data_pipelines.errors import CadanError
 from data_pipelines.preparing.prepare import Sources, prepare
-from export.predictor import load
+from export.predicting.predictor import load
 
 # The corpus has a few dozen words, so a small copy of the paper's network does.
 RECIPE = Recipe(

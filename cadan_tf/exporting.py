@@ -12,14 +12,14 @@ import tensorflow as tf
 from cadan_tf.evaluation.answers import Answerer
 from cadan_tf.evaluation.export_score import score_export
 from cadan_tf.layers import unpadded
-from cadan_tf.training.run import Best, Run
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from cadan_tf.runs.run import Best, Run
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import ReadOptions
 from data_pipelines.text.vocabulary import Vocabulary
-from export import writer
-from export.local import LocalModel
-from export.signatures import Servable
+from export.predicting.local import LocalModel
+from export.saving import writer
+from export.saving.signatures import Servable
 
 TOLERANCE = 1e-4
 

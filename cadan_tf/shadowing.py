@@ -3,7 +3,7 @@
 import importlib.util
 from pathlib import Path
 
-_SIBLINGS = {"export": "predictor.py", "data_pipelines": "packing.py"}
+_SIBLINGS = {"export": "predicting", "data_pipelines": "batching"}
 
 
 def find() -> str | None:

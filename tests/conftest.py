@@ -71,7 +71,7 @@ def _chain(kind, sources):
 
     @pytest.fixture(scope="session", name=f"{kind}_data")
     def data(request, made_once, scene_files):
-        from data_pipelines.dataset import DataSet
+        from data_pipelines.dataset.stored import DataSet
         from tests.pipeline import prepare_small
 
         options = sources(request)
@@ -81,7 +81,7 @@ def _chain(kind, sources):
 
     @pytest.fixture(scope="session", name=f"{kind}_run")
     def run(request, made_once):
-        from cadan_tf.training.run import Run
+        from cadan_tf.runs.run import Run
         from tests.pipeline import train_small
 
         data = request.getfixturevalue(f"{kind}_data")

@@ -14,12 +14,12 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from cadan_tf.exporting import export_run
-from cadan_tf.training.recipes import Recipe
-from cadan_tf.training.run import Run
-from cadan_tf.training.settings import Settings
+from cadan_tf.runs.recipes import Recipe
+from cadan_tf.runs.run import Run
+from cadan_tf.runs.settings import Settings
 from cadan_tf.training.train import train
 from data_pipelines.preparing.prepare import Sources, prepare
-from export.local import LocalModel
+from export.predicting.local import LocalModel
 
 BAG = "tests.own_model:bag"
 SMALL = {"state_size": 16, "context_size": 12, "character_filters": 8, "mlp_size": 16}

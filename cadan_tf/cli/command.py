@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from absl import flags
 
 from cadan_tf.cli import quiet
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 Flags = flags.FlagValues
 

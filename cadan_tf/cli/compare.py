@@ -7,7 +7,7 @@ against its twin with real photos.
 """
 
 from cadan_tf.cli import command
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 TAKES_ARGUMENTS = True
 

@@ -15,8 +15,8 @@ from pathlib import Path
 from absl import flags
 
 from cadan_tf.cli import command
+from data_pipelines.base.errors import CadanError
 from data_pipelines.corpora.danmu.periods import Settings
-from data_pipelines.errors import CadanError
 
 TAKES_ARGUMENTS = True
 

@@ -9,7 +9,7 @@ from typing import Any
 from absl import flags
 
 from cadan_tf.cli import command, reader_flags
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 
 def define_flags() -> None:
@@ -34,7 +34,7 @@ def run(options: command.Flags) -> None:
     read = reader_flags.read_options(options)
 
     from cadan_tf.evaluation import evaluate, metrics
-    from cadan_tf.training.run import Run
+    from cadan_tf.runs.run import Run
 
     trained, extra = Run(options.run), {}
     if options.input:

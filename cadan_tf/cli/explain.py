@@ -12,8 +12,8 @@ from pathlib import Path
 from absl import flags
 
 from cadan_tf.cli import command, question_flags
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 
 MAX_PAIRS = 100
 
@@ -24,10 +24,11 @@ def define_flags() -> None:
 
 
 def run(options: command.Flags) -> None:
-    from export import figures, questions
-    from export.answering import Result, RowAnswerer
-    from export.model import BadInput
-    from export.predictor import open_model
+    from export.drawing import figures
+    from export.predicting import questions
+    from export.predicting.answering import Result, RowAnswerer
+    from export.predicting.model import BadInput
+    from export.predicting.predictor import open_model
 
     command.require(options, "out")
     source, out = question_flags.source(options), Path(options.out).expanduser()

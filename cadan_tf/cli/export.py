@@ -27,7 +27,7 @@ def run(options: command.Flags) -> None:
     read = reader_flags.read_options(options)
 
     from cadan_tf.exporting import Gate, export_run
-    from cadan_tf.training.run import Run
+    from cadan_tf.runs.run import Run
 
     gate = (
         Gate(options.not_worse_on, read, options.image_features) if options.not_worse_on else None

@@ -11,7 +11,7 @@ from pathlib import Path
 from absl import flags
 
 from cadan_tf.cli import command, reader_flags
-from data_pipelines import console
+from data_pipelines.base import console
 
 
 def define_flags() -> None:

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 from cadan_tf.cli import command, question_flags
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 
 if TYPE_CHECKING:
-    from export.answering import FindFeatures, Result
+    from export.predicting.answering import FindFeatures, Result
 
 
 def define_flags() -> None:
@@ -30,8 +30,8 @@ def define_flags() -> None:
 
 
 def run(options: command.Flags) -> None:
-    from export.answering import RowAnswerer
-    from export.predictor import open_model
+    from export.predicting.answering import RowAnswerer
+    from export.predicting.predictor import open_model
 
     source, rows = question_flags.source(options), question_flags.rows(options)
     output = _output(options)
@@ -49,7 +49,7 @@ def run(options: command.Flags) -> None:
 
 
 def _output(options: command.Flags) -> Path | None:
-    from export import result_files
+    from export.predicting import result_files
 
     if options.output in (None, "-"):
         return None
@@ -77,7 +77,7 @@ def _print_one(result: "Result") -> None:
 def _write_all(
     results: "Iterable[Result]", labels: Sequence[str], output: Path | None, options: command.Flags
 ) -> None:
-    from export import result_files
+    from export.predicting import result_files
 
     pairs, errors, first_error = 0, 0, ""
     if output:

@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 
 from cadan_tf.cli import command, reader_flags
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 ENCODERS = ["resnet50", "resnet18", "vgg19", "tiny", "none"]
 

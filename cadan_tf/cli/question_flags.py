@@ -7,7 +7,7 @@ from pathlib import Path
 from absl import flags
 
 from cadan_tf.cli import command, reader_flags
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import BadRow, Pair, read_pairs
 
 

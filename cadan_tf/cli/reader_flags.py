@@ -4,7 +4,7 @@ from pathlib import Path
 
 from absl import flags
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import ReadOptions
 
 

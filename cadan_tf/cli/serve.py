@@ -12,8 +12,9 @@ from pathlib import Path
 from absl import flags
 
 from cadan_tf.cli import command
-from data_pipelines.errors import CadanError
-from export import intake, versions
+from data_pipelines.base.errors import CadanError
+from export.serving import intake
+from export.store import versions
 
 
 def define_flags() -> None:
@@ -36,8 +37,8 @@ def run(options: command.Flags) -> None:
         raise CadanError(f"{base} is one version. Give the folder above it, as TF Serving needs.")
 
     with intake.listen(options.host, options.rest_api_port) as listener:
-        from export.live import LiveModel
-        from export.server import serve
+        from export.serving.live import LiveModel
+        from export.serving.server import serve
 
         live = LiveModel(base)
         host = f"[{options.host}]" if ":" in options.host else options.host

@@ -11,8 +11,8 @@ from pathlib import Path
 from absl import flags
 
 from cadan_tf.cli import command
-from cadan_tf.training.recipes import NETWORK, RECIPES
-from data_pipelines.errors import CadanError
+from cadan_tf.runs.recipes import NETWORK, RECIPES
+from data_pipelines.base.errors import CadanError
 
 
 def define_flags() -> None:
@@ -47,8 +47,8 @@ def run(options: command.Flags) -> None:
     recipe, model = RECIPES[options.recipe].with_settings(changes), options.model
     profile_steps = _profile_steps(options.profile_steps)
 
-    from cadan_tf.training.run import MANIFEST, Run
-    from cadan_tf.training.settings import Settings
+    from cadan_tf.runs.run import MANIFEST, Run
+    from cadan_tf.runs.settings import Settings
     from cadan_tf.training.train import train
 
     if options.init_from:

@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 
 from cadan_tf.cli import command
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 
 def define_flags() -> None:
@@ -32,7 +32,7 @@ def run(options: command.Flags) -> None:
         raise CadanError(f"{out}: it exists. Choose another --out, or pass --overwrite.")
 
     from data_pipelines.corpora import contexts, sentences
-    from data_pipelines.text import autoencoder, vector_files
+    from data_pipelines.vectors import autoencoder, vector_files
 
     corpus = contexts.count_contexts(sentences.read_sentences(options.text))
     table, loss = autoencoder.train_vectors(

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from cadan_tf.layers import unpadded
-from data_pipelines.packing import Tensors, inputs_of
+from data_pipelines.batching.packing import Tensors, inputs_of
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,9 +13,9 @@ from scipy import stats
 from cadan_tf.evaluation.evaluate import shard_answerer
 from cadan_tf.evaluation.metrics import wilson_interval
 from cadan_tf.models import ARCHITECTURES
-from cadan_tf.training.run import Run
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from cadan_tf.runs.run import Run
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 
 SPLITS = ("test", "hard")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from cadan_tf.evaluation.answers import Answerer, Answers
-from cadan_tf.training.run import Run
+from cadan_tf.runs.run import Run
 from data_pipelines.readers import ReadOptions
 
 

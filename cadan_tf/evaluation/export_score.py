@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from cadan_tf.evaluation import metrics
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.images.features import FeatureFile
 from data_pipelines.readers import BadRow, Pair, ReadOptions, read_pairs
-from export.answering import RowAnswerer
-from export.local import LocalModel
-from export.questions import BATCH_SIZE
+from export.predicting.answering import RowAnswerer
+from export.predicting.local import LocalModel
+from export.predicting.questions import BATCH_SIZE
 
 
 def score_export(

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 
 from cadan_tf.evaluation.answers import Answerer
 from data_pipelines.text.vocabulary import UNKNOWN
-from export import fonts
-from export.explanation import SIDES, explanation_of
-from export.picture import draw_png
+from export.drawing import fonts
+from export.drawing.explanation import SIDES, explanation_of
+from export.drawing.picture import draw_png
 
 PICTURED_PAIRS = 3
 NUMBERED_LABELS = 12  # With more, the cells are too small for their counts.

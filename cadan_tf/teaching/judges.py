@@ -8,8 +8,8 @@ from typing import Protocol
 
 import numpy as np
 
-from data_pipelines import console
-from data_pipelines.cache import cache_folder
+from data_pipelines.base import console
+from data_pipelines.base.cache import cache_folder
 from data_pipelines.readers import Pair
 
 CHUNK = 512  # Pairs that are answered and saved at once: the most work that a stop can lose.

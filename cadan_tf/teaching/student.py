@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from export import versions
-from export.predictor import load
+from export.predicting.predictor import load
+from export.store import versions
 
 
 class Student:

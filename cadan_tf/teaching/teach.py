@@ -14,8 +14,8 @@ import numpy as np
 from cadan_tf.teaching.held_out import HeldOut
 from cadan_tf.teaching.judges import Judge, ask
 from cadan_tf.teaching.new_pairs import new_pairs
-from data_pipelines import atomic, console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import atomic, console
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import BadRow, Pair, ReadOptions, Tally, read_pairs
 from data_pipelines.readers.captions import read_captions
 from data_pipelines.readers.labels import Labels

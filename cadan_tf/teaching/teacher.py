@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 try:
     import torch

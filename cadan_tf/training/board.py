@@ -14,8 +14,8 @@ from tensorboard.plugins.hparams import api as hparams
 
 from cadan_tf.evaluation import pictures
 from cadan_tf.evaluation.answers import Answerer, Answers
-from cadan_tf.training import architectures
-from cadan_tf.training.run import Run
+from cadan_tf.runs import architectures
+from cadan_tf.runs.run import Run
 from cadan_tf.training.step import Outcome
 from data_pipelines.text.vocabulary import RESERVED
 

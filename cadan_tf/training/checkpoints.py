@@ -10,7 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from data_pipelines import atomic, console
+from data_pipelines.base import atomic, console
 
 KEPT = 2
 

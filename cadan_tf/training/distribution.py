@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 
 PATIENCE_SECONDS = 900  # How long a worker waits for a silent one, which may just be compiling.
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from cadan_tf.runs.settings import Settings
 from cadan_tf.training.distribution import Cluster
-from cadan_tf.training.settings import Settings
-from data_pipelines.batches import Batcher
-from data_pipelines.dataset import DataSet
-from data_pipelines.packing import Lengths
+from data_pipelines.batching.batches import Batcher
+from data_pipelines.batching.packing import Lengths
+from data_pipelines.dataset.stored import DataSet
 
 
 @dataclasses.dataclass

@@ -10,15 +10,16 @@ import tensorflow as tf
 
 from cadan_tf.evaluation import metrics
 from cadan_tf.evaluation.answers import Answerer
-from cadan_tf.training import architectures, signals
+from cadan_tf.runs import architectures
+from cadan_tf.runs.run import Best, Run
+from cadan_tf.training import signals
 from cadan_tf.training.board import Board
 from cadan_tf.training.checkpoints import Checkpoints, Progress
 from cadan_tf.training.distribution import Cluster
 from cadan_tf.training.feed import Feed
-from cadan_tf.training.run import Best, Run
 from cadan_tf.training.step import Step
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 
 
 class Loop:

@@ -8,8 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from cadan_tf.training.recipes import Recipe
-from data_pipelines.packing import Tensors, inputs_of
+from cadan_tf.runs.recipes import Recipe
+from data_pipelines.batching.packing import Tensors, inputs_of
 
 FLOAT16_LOSS_SCALE = 256.0  # Lifts small gradients into float16's range.
 

@@ -8,22 +8,22 @@ import keras
 import numpy as np
 
 from cadan_tf.models import ModelConfig
-from cadan_tf.training import architectures
+from cadan_tf.runs import architectures
+from cadan_tf.runs.recipes import NETWORK
+from cadan_tf.runs.run import MANIFEST, METRICS, Run
+from cadan_tf.runs.settings import Settings
 from cadan_tf.training.board import Board
 from cadan_tf.training.checkpoints import Progress
 from cadan_tf.training.distribution import Cluster
 from cadan_tf.training.feed import Feed
 from cadan_tf.training.loop import Loop
-from cadan_tf.training.recipes import NETWORK
-from cadan_tf.training.run import MANIFEST, METRICS, Run
-from cadan_tf.training.settings import Settings
 from cadan_tf.training.step import Step
 from cadan_tf.training.thesaurus import build_thesaurus
 from cadan_tf.training.warm_start import WarmStart
-from data_pipelines import atomic, console, manifest
-from data_pipelines.dataset import DataSet
-from data_pipelines.errors import CadanError
-from data_pipelines.lengths import describe_cuts
+from data_pipelines.base import atomic, console, manifest
+from data_pipelines.base.errors import CadanError
+from data_pipelines.batching.lengths import describe_cuts
+from data_pipelines.dataset.stored import DataSet
 from data_pipelines.text.wordnet import WordNet
 
 IMBALANCE = 3  # From this ratio of the commonest label to the rarest, class weights are suggested.

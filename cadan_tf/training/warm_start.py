@@ -4,12 +4,12 @@ import keras
 import numpy as np
 
 from cadan_tf.layers import ImageContext, Relations
-from cadan_tf.training import architectures
-from cadan_tf.training.run import Run
+from cadan_tf.runs import architectures
+from cadan_tf.runs.run import Run
 from cadan_tf.training.thesaurus import Thesaurus
-from data_pipelines import console
-from data_pipelines.dataset import DataSet
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
+from data_pipelines.dataset.stored import DataSet
 from data_pipelines.text.vocabulary import RESERVED
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 MIN_COUNT = 2
 MIN_WORDS = 10

@@ -6,8 +6,8 @@ from pathlib import Path
 import filelock
 import httpx
 
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 
 _TIMEOUT = httpx.Timeout(60, connect=10)
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from data_pipelines import console
-from data_pipelines.atomic import whole_file
+from data_pipelines.base import console
+from data_pipelines.base.atomic import whole_file
 from data_pipelines.corpora.scene_drawing import COLOURS, NUMBERS, THINGS, WEATHERS, Scene, draw
 
 _Value = TypeVar("_Value")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import BadRow, decoding, read_pairs, sources
 from data_pipelines.text.lexicon import find_lexicon
 from data_pipelines.text.tokenizer import Tokenizer

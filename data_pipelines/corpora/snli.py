@@ -4,7 +4,7 @@ import dataclasses
 import os
 from pathlib import Path
 
-from data_pipelines.cache import cache_folder
+from data_pipelines.base.cache import cache_folder
 from data_pipelines.corpora import downloads
 
 _PUBLISHER = "https://nlp.stanford.edu"

@@ -8,7 +8,7 @@ import functools
 
 import tensorflow as tf
 
-from data_pipelines.graph_errors import require
+from data_pipelines.base.graph_errors import require
 from data_pipelines.images import formats
 from data_pipelines.images.file_bytes import FileBytes
 from data_pipelines.images.orientation import upright

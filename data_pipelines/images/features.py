@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from data_pipelines.cache import cache_folder
-from data_pipelines.errors import CadanError
+from data_pipelines.base.cache import cache_folder
+from data_pipelines.base.errors import CadanError
 from data_pipelines.images.encoders import CHUNK, Encoder
 from data_pipelines.images.photos import UnusablePhoto, decode_photo, read_photo
 

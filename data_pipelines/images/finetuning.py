@@ -16,9 +16,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from data_pipelines import atomic, console
-from data_pipelines.cache import cache_folder
-from data_pipelines.errors import CadanError
+from data_pipelines.base import atomic, console
+from data_pipelines.base.cache import cache_folder
+from data_pipelines.base.errors import CadanError
 from data_pipelines.images import networks
 from data_pipelines.images.encoders import CHUNK, Encoder
 from data_pipelines.images.last_block import LastBlock, Settings

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from data_pipelines.graph_errors import require
+from data_pipelines.base.graph_errors import require
 from data_pipelines.images.file_bytes import FileBytes
 
 MAX_MEGAPIXELS = 120

@@ -8,8 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 from data_pipelines.images.photo_words import Split
 from data_pipelines.images.word_head import Regression, WordHead, fit_head
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import BadRow, ReadOptions, Tally, read_pairs
 from data_pipelines.text.tokenizer import Tokenizer
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from data_pipelines.graph_errors import plain_message
+from data_pipelines.base.graph_errors import plain_message
 from data_pipelines.images import decoding
 from data_pipelines.readers.limits import MAX_PHOTO_BYTES
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import tensorflow_datasets as tfds
 
-from data_pipelines import console
+from data_pipelines.base import console
 from data_pipelines.preparing.staging import Staging
 
 MAX_SHARD_RECORDS = 4096

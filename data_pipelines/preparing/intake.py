@@ -9,8 +9,8 @@ from pathlib import PurePath
 
 import numpy as np
 
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 from data_pipelines.preparing.photos import Photos
 from data_pipelines.preparing.staging import CHUNK, StagedPair, Staging
 from data_pipelines.readers import BadRow, Pair, ReadOptions, Tally, read_pairs

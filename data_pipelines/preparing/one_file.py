@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from data_pipelines.dataset import DataSet
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
+from data_pipelines.dataset.stored import DataSet
 from data_pipelines.preparing.builder import write_shards
 from data_pipelines.preparing.intake import Intake
 from data_pipelines.preparing.photos import EncodedPhotos, Photos, PrecomputedPhotos

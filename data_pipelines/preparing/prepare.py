@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from data_pipelines import atomic, console, dataset, manifest
-from data_pipelines.dataset import DataSet, Split
-from data_pipelines.errors import CadanError
+from data_pipelines.base import atomic, console, manifest
+from data_pipelines.base.errors import CadanError
+from data_pipelines.dataset import stored
+from data_pipelines.dataset.stored import DataSet, Split
 from data_pipelines.images.encoders import load_encoder
 from data_pipelines.preparing import statistics
 from data_pipelines.preparing.builder import write_shards
@@ -63,7 +64,7 @@ def _check(sources: Sources, out: Path, overwrite: bool) -> None:
             )
     if manifest.is_vacant(out):
         return
-    if not overwrite and not dataset.holds_only_a_data_set(out):
+    if not overwrite and not stored.holds_only_a_data_set(out):
         raise CadanError(
             f"{out}: this folder holds something other than a data set. "
             "Choose another --out, or replace all of it with --overwrite."
@@ -117,12 +118,12 @@ def _build(sources: Sources, staging: Staging, folder: Path) -> None:
     digest += _write_words(words, folder) + json.dumps(labels).encode()
     encoder = None
     if moments is not None:
-        np.save(folder / dataset.FEATURE_MOMENTS, moments)
+        np.save(folder / stored.FEATURE_MOMENTS, moments)
         if isinstance(photos, EncodedPhotos):
-            photos.encoder.save(folder / dataset.ENCODER)
+            photos.encoder.save(folder / stored.ENCODER)
             encoder = {"name": photos.encoder.name, "fingerprint": photos.encoder.fingerprint}
     description = {
-        "format_version": dataset.FORMAT_VERSION,
+        "format_version": stored.FORMAT_VERSION,
         "fingerprint": hashlib.sha256(digest).hexdigest(),
         "labels": labels,
         "splits": {name: dataclasses.asdict(split) for name, split in splits.items()},
@@ -131,9 +132,9 @@ def _build(sources: Sources, staging: Staging, folder: Path) -> None:
         "vectors": words.source and _without_folder(words.source),
         "no_premise": sources.read.no_premise,
         "length_counts": lengths,
-        "checksums": dataset.checksums(folder),
+        "checksums": stored.checksums(folder),
     }
-    manifest.write_json(folder / dataset.MANIFEST, description)
+    manifest.write_json(folder / stored.MANIFEST, description)
 
 
 def _photos(sources: Sources) -> Photos:
@@ -172,11 +173,11 @@ def _filled_splits(sources: Sources, filled: set[str]) -> list[str]:
 def _write_words(words: Words, folder: Path) -> bytes:
     """Stores the tokenizer, vocabulary and vectors, and gives a digest of the last two."""
     vocabulary = json.dumps(words.words, ensure_ascii=False, indent=0).encode()
-    (folder / dataset.TOKENIZER).write_text(words.tokenizer.to_json(), "utf-8")
-    (folder / dataset.WORDS).write_bytes(vocabulary)
+    (folder / stored.TOKENIZER).write_text(words.tokenizer.to_json(), "utf-8")
+    (folder / stored.WORDS).write_bytes(vocabulary)
     digest = hashlib.sha256(vocabulary)
     if words.table is not None:
-        np.save(folder / dataset.VECTORS, words.table)
+        np.save(folder / stored.VECTORS, words.table)
         digest.update(words.table.data)
     return digest.digest()
 

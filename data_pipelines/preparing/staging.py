@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from data_pipelines.records import MAX_HYPOTHESES, Record
+from data_pipelines.dataset.records import MAX_HYPOTHESES, Record
 
 CHUNK = 2048
 

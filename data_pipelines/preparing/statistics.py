@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from data_pipelines import console
-from data_pipelines.dataset import Split
-from data_pipelines.lengths import describe_cuts, lengths_for
+from data_pipelines.base import console
+from data_pipelines.batching.lengths import describe_cuts, lengths_for
+from data_pipelines.dataset.stored import Split
 from data_pipelines.preparing.staging import Staging
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from data_pipelines import console
+from data_pipelines.base import console
 from data_pipelines.preparing.staging import Staging
-from data_pipelines.text import vectors
 from data_pipelines.text.lexicon import find_lexicon, is_chinese_word
 from data_pipelines.text.tokenizer import Tokenizer
 from data_pipelines.text.vocabulary import RESERVED
+from data_pipelines.vectors import word_vectors
 
 # A word without a pretrained vector needs this many uses. The rest teach the model "unknown".
 MIN_COUNT = 2
@@ -64,14 +64,14 @@ def choose_words(staging: Staging, source: str | None, extra_words: int, min_cou
 
 def _pretrained(
     source: str | None, counts: collections.Counter[str], extra_words: int
-) -> tuple[str | None, vectors.WordVectors | None]:
+) -> tuple[str | None, word_vectors.WordVectors | None]:
     if source == "none":
         return None, None
     chinese = sum(count for word, count in counts.items() if is_chinese_word(word[0] * 2))
-    chosen = source or vectors.default_source(chinese > CHINESE_SHARE * counts.total())
+    chosen = source or word_vectors.default_source(chinese > CHINESE_SHARE * counts.total())
     try:
-        return chosen, vectors.load_vectors(chosen, counts, extra_words, Tokenizer().spell)
-    except vectors.HubUnreachable:
+        return chosen, word_vectors.load_vectors(chosen, counts, extra_words, Tokenizer().spell)
+    except word_vectors.HubUnreachable:
         if source:
             raise
         console.notice(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import cells, decoding, sources
 from data_pipelines.readers.photos import photo_of_caption
 from data_pipelines.readers.records import Pair, RowError

@@ -6,8 +6,8 @@ pages. So these two are recognised by their shape, and any other is the user's t
 
 import re
 
-from data_pipelines import console
-from data_pipelines.errors import CadanError
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
 
 # Chinese characters, less those that touch a Latin word alone: that is how the two accents of
 # "ação" or "Größe" look when they are taken for GB18030. Then accents, punctuation and emoji.

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Sequence
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import spellings
 from data_pipelines.readers.records import ReadOptions
 

@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import charsets
 from data_pipelines.readers.limits import MAX_LINE_CHARACTERS
 from data_pipelines.readers.sources import Source

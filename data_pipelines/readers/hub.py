@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 _ADDRESS = re.compile(
     r"hf://datasets/(?P<repo>[^/@]+/[^/@]+)"

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers.columns import Columns
 from data_pipelines.readers.decoding import Line
 from data_pipelines.readers.limits import MAX_LINE_CHARACTERS

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import cells
 from data_pipelines.readers.limits import MAX_LABEL_CHARACTERS, MAX_LABELS
 from data_pipelines.readers.records import RowError

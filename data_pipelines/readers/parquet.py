@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pyarrow
 import pyarrow.parquet
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import sources
 from data_pipelines.readers.columns import Columns
 from data_pipelines.readers.limits import MAX_LINE_CHARACTERS

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from data_pipelines import atomic, cache
+from data_pipelines.base import atomic, cache
 from data_pipelines.readers import cells
 from data_pipelines.readers.spellings import NO_IMAGE
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import cells, sources, text_files
 from data_pipelines.readers.columns import Columns
 from data_pipelines.readers.labels import Labels

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from data_pipelines import sheets
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
+from data_pipelines.readers import sheets
 from data_pipelines.readers.columns import Columns
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 # Faults are taken for accidents while they are this few, or this small a share of the rows.
 TOLERATED_ROWS = 2

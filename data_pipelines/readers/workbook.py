@@ -11,7 +11,7 @@ from xml.etree.ElementTree import ParseError
 import openpyxl
 from openpyxl.utils import range_boundaries
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import sources, tables
 from data_pipelines.readers.columns import Columns
 from data_pipelines.readers.limits import MAX_LINES_ABOVE_HEADER, MAX_WORKBOOK_BYTES

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from data_pipelines.cache import cache_folder
+from data_pipelines.base.cache import cache_folder
 from data_pipelines.text.segmenter import MAX_WORD_LENGTH
 
 HAN = "[\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002ebef]"

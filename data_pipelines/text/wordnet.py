@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 # WordNet lists no function words, so it takes these for iodine, helium, an inch and the like.

@@ -17,7 +17,7 @@ from cadan_tf.teaching.generators.corpus import (
     Example,
 )
 from cadan_tf.teaching.held_out import bare
-from data_pipelines import atomic
+from data_pipelines.base import atomic
 from data_pipelines.readers import Pair, ReadOptions, read_pairs
 from data_pipelines.text.wordnet import WordNet
 

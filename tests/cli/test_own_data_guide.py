@@ -15,7 +15,7 @@ import openpyxl
 from PIL import Image
 
 from cadan_tf.evaluation.evaluate import answer_split
-from cadan_tf.training.run import Run
+from cadan_tf.runs.run import Run
 from tests.pipeline import SMALL_FLAGS, cadan, command_line, wait_for
 
 GUIDE = Path(__file__).parents[2] / "docs" / "own-data.md"

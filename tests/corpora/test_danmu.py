@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from data_pipelines.base.errors import CadanError
 from data_pipelines.corpora.danmu import periods
 from data_pipelines.corpora.danmu.candidates import write_candidates
 from data_pipelines.corpora.danmu.comments import Comment, read_comments
 from data_pipelines.corpora.danmu.frames import read_frames
 from data_pipelines.corpora.danmu.merge import fleiss_kappa, merge_sheets
-from data_pipelines.errors import CadanError
 from tests.corpora import danmu_files
 from tests.corpora.danmu_files import BURSTS, answered, same_period, save_sheet, sheet_rows
 

@@ -3,10 +3,10 @@ import socket
 
 import pytest
 
+from data_pipelines.base.errors import CadanError
 from data_pipelines.corpora import snli
-from data_pipelines.errors import CadanError
 from data_pipelines.readers import read_pairs
-from data_pipelines.text.vectors import load_vectors
+from data_pipelines.vectors.word_vectors import load_vectors
 from tests.corpora.mirror import snli_mirror
 
 CORPUS = "/projects/snli/snli_1.0.zip"

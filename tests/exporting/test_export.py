@@ -11,12 +11,12 @@ import cadan_tf
 from cadan_tf import exporting
 from cadan_tf.evaluation.evaluate import answer_split
 from cadan_tf.exporting import Gate, export_run
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import ReadOptions, read_pairs
-from export.card import read_card
-from export.local import LocalModel
-from export.model import BadInput
-from export.versions import versions
+from export.predicting.local import LocalModel
+from export.predicting.model import BadInput
+from export.store.card import read_card
+from export.store.versions import versions
 from tests.pipeline import (
     BAG,
     command_line,

@@ -14,10 +14,10 @@ from PIL import Image
 
 import cadan_tf
 from cadan_tf.evaluation.evaluate import answer_split
-from cadan_tf.training.run import Run
+from cadan_tf.runs.run import Run
 from cadan_tf.training.train import train
-from data_pipelines.dataset import DataSet
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
+from data_pipelines.dataset.stored import DataSet
 from tests.pipeline import export_small, weights
 
 

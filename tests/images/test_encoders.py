@@ -7,8 +7,8 @@ import safetensors.numpy
 import tensorflow as tf
 from PIL import Image
 
-from data_pipelines.errors import CadanError
-from data_pipelines.graph_errors import plain_message
+from data_pipelines.base.errors import CadanError
+from data_pipelines.base.graph_errors import plain_message
 from data_pipelines.images import networks
 from data_pipelines.images.encoders import CHUNK, Encoder, load_encoder
 from tests.images.pictures import as_pillow_sees, encoded, picture

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.images import features
 from data_pipelines.images.encoders import CHUNK
 from data_pipelines.images.features import FeatureCache, FeatureFile

@@ -9,7 +9,7 @@ from absl.testing import flagsaver
 from PIL import Image
 
 from cadan_tf.cli import finetune_images
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.images import networks
 from data_pipelines.images.encoders import load_encoder
 from data_pipelines.images.finetuning import finetune

@@ -1,7 +1,7 @@
 import pytest
 import tensorflow as tf
 
-from data_pipelines.graph_errors import plain_message, require
+from data_pipelines.base.graph_errors import plain_message, require
 
 
 def short(text):

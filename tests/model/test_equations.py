@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from cadan_tf.layers import unpadded
 from cadan_tf.models import ModelConfig, cadan
-from cadan_tf.training.architectures import trainable_parameters
+from cadan_tf.runs.architectures import trainable_parameters
 from tests.model.samples import random_batch, random_model
 
 

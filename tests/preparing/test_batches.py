@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from data_pipelines import planning
-from data_pipelines.batches import Batcher
-from data_pipelines.packing import Lengths
+from data_pipelines.batching import planning
+from data_pipelines.batching.batches import Batcher
+from data_pipelines.batching.packing import Lengths
 from data_pipelines.text.vocabulary import Vocabulary
 
 SENTENCES = st.lists(st.integers(0, 40).map(lambda n: b"%d" % n), max_size=9)

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import tensorflow_datasets as tfds
 
-from data_pipelines import atomic
-from data_pipelines.dataset import DataSet
-from data_pipelines.errors import CadanError
+from data_pipelines.base import atomic
+from data_pipelines.base.errors import CadanError
+from data_pipelines.dataset.stored import DataSet
 from data_pipelines.preparing.prepare import Sources, prepare
 from data_pipelines.readers import ReadOptions
-from data_pipelines.text import vectors
+from data_pipelines.vectors import word_vectors
 from tests.pipeline import cadan, command_line, prepare_small, wait_for, write_pairs
 
 ROWS = [
@@ -99,12 +99,12 @@ def test_the_report(tmp_path):
 
 def test_offline_it_says_so_and_learns_the_table(tmp_path, monkeypatch, capsys):
     def unreachable(*_):
-        raise vectors.HubUnreachable("offline")
+        raise word_vectors.HubUnreachable("offline")
 
-    monkeypatch.setattr(vectors, "load_vectors", unreachable)
+    monkeypatch.setattr(word_vectors, "load_vectors", unreachable)
     assert one_file(tmp_path, ROWS, vectors=None).vectors() is None
     assert "all-MiniLM-L6-v2 cannot be reached" in capsys.readouterr().err
-    with pytest.raises(vectors.HubUnreachable):
+    with pytest.raises(word_vectors.HubUnreachable):
         one_file(tmp_path, ROWS, vectors="hf://asked/for")
 
 

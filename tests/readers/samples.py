@@ -7,7 +7,7 @@ import json
 import openpyxl
 import pytest
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import BadRow, ReadOptions, read_pairs
 
 HEADER = ("premise", "hypothesis", "label")

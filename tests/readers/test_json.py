@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import BadRow
 from tests.readers.samples import ROWS, as_csv, as_jsonl, as_objects, outcomes, read, refusal, save
 

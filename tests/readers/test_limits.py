@@ -12,7 +12,7 @@ CAP = 200 * 2**20
 COUNT_UNDER_A_CAP = f"""
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, ({CAP}, {CAP}))
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import read_pairs
 try:
     print(sum(1 for _ in read_pairs(sys.argv[1])))

@@ -5,7 +5,7 @@ from absl import flags
 from absl.testing import flagsaver
 
 from cadan_tf.cli import reader_flags
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import ReadOptions
 
 

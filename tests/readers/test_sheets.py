@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from data_pipelines.sheets import write_sheet
+from data_pipelines.readers.sheets import write_sheet
 from tests.readers.samples import HEADER, outcomes
 
 

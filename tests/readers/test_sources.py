@@ -18,7 +18,7 @@ from tests.readers.samples import HEADER, ROWS, as_csv, as_workbook, outcomes, r
 CSV = as_csv().encode()
 PRINT_LABELS = """
 import sys
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import read_pairs
 for source in sys.argv[1:]:
     try:

@@ -1,6 +1,6 @@
 import pytest
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import Tally
 
 

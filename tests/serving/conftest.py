@@ -10,8 +10,8 @@ import httpx
 import pytest
 from PIL import Image, ImageDraw
 
-from export import versions
-from export.predictor import Predictor, open_model
+from export.predicting.predictor import Predictor, open_model
+from export.store import versions
 from tests.pipeline import serving
 
 

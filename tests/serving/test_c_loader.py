@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from export import versions
+from export.store import versions
 from tests.pipeline import read_graph
 
 LIBRARIES = Path(os.environ.get("CADAN_TF_LIBRARIES") or tf.sysconfig.get_lib()).resolve()

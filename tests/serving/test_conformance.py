@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from export.predictor import load
+from export.predicting.predictor import load
 
 PAIR = {"premise": "A dog is in the park.", "hypothesis": "It is raining."}
 OTHER = {"premise": "Two cats.", "hypothesis": "There is a red ball near a tree."}

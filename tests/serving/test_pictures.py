@@ -6,10 +6,10 @@ import pytest
 from matplotlib import font_manager
 from PIL import Image
 
-from data_pipelines.errors import CadanError
-from export import fonts, page, picture
-from export.explanation import Word
-from export.thumbnail import thumbnail
+from data_pipelines.base.errors import CadanError
+from export.drawing import fonts, page, picture
+from export.drawing.explanation import Word
+from export.drawing.thumbnail import thumbnail
 
 
 def explanation(tokens, read=None, maps=("image",)):

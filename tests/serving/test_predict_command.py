@@ -6,8 +6,8 @@ import pytest
 
 from data_pipelines.images.features import FeatureFile
 from data_pipelines.readers import read_pairs
-from export.answering import RowAnswerer
-from export.predictor import Predictor
+from export.predicting.answering import RowAnswerer
+from export.predicting.predictor import Predictor
 
 ROWS = """\
 id,premise,hypothesis,image

@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from data_pipelines.errors import CadanError
-from export import client, questions, versions
-from export.predictor import Predictor, load
+from data_pipelines.base.errors import CadanError
+from export.predicting import client, questions
+from export.predicting.predictor import Predictor, load
+from export.store import versions
 
 PAIR = "A dog is in the park.", "It is raining."
 
@@ -122,7 +123,7 @@ def test_a_batch_too_large_for_the_server_is_split(predictor, server, photo):
 
 def test_the_client_imports_no_tensorflow(server):
     script = (
-        "import sys; from export.predictor import load;"
+        "import sys; from export.predicting.predictor import load;"
         f"load({server.url!r}).predict('a', 'b'); sys.exit('tensorflow' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -14,9 +14,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from data_pipelines.errors import CadanError
-from export import live, protocol, versions
-from export.model import BadInput
+from data_pipelines.base.errors import CadanError
+from export.predicting.model import BadInput
+from export.serving import live, protocol
+from export.store import versions
 
 BODY = {"signature_name": "text", "instances": [{"premise": "A dog.", "hypothesis": "A cat."}]}
 

@@ -1,7 +1,7 @@
 import pytest
 
-from data_pipelines.errors import CadanError
-from export.versions import locate, versions
+from data_pipelines.base.errors import CadanError
+from export.store.versions import locate, versions
 
 
 def touch(folder, *names):

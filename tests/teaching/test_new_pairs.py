@@ -7,7 +7,7 @@ import pytest
 from cadan_tf.teaching.edits import Substitutes, spliced
 from cadan_tf.teaching.held_out import HeldOut, bare
 from cadan_tf.teaching.new_pairs import new_pairs
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import Pair, read_pairs
 from data_pipelines.readers.captions import read_captions
 

@@ -6,7 +6,7 @@ import pytest
 from cadan_tf.teaching import judges
 from cadan_tf.teaching.student import Student
 from cadan_tf.teaching.teach import Lesson, teach
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import ReadOptions, read_pairs
 from tests.pipeline import prepare_small, write_pairs
 

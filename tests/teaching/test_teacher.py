@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 from tests.pipeline import cadan, write_pairs
 
 WORDS = ["[PAD]", "[UNK]", "a", "dog", "cat", "runs", "sleeps"]

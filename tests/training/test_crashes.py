@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from cadan_tf.training.run import Run
+from cadan_tf.runs.run import Run
 from tests.pipeline import BAG, SMALL_FLAGS, cadan, command_line, wait_for, weights
 
 

@@ -11,9 +11,9 @@ import pytest
 import tensorflow as tf
 
 from cadan_tf.models import cadan as build_cadan
+from cadan_tf.runs.run import Run
 from cadan_tf.training.distribution import Cluster
 from cadan_tf.training.feed import Feed
-from cadan_tf.training.run import Run
 from cadan_tf.training.step import Step
 from tests.model.samples import CONFIG
 from tests.pipeline import (

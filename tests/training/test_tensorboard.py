@@ -7,7 +7,7 @@ import time
 import httpx
 import pytest
 
-from cadan_tf.training.settings import Settings
+from cadan_tf.runs.settings import Settings
 from cadan_tf.training.train import train
 from tests.pipeline import BAG, RECIPE, prepare_small, write_pairs
 

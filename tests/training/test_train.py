@@ -11,12 +11,12 @@ import cadan_tf
 from cadan_tf.evaluation import tables
 from cadan_tf.evaluation.comparison import compare
 from cadan_tf.evaluation.evaluate import answer_split
+from cadan_tf.runs.recipes import RECIPES, Recipe
+from cadan_tf.runs.run import Run
 from cadan_tf.training.distribution import Cluster
-from cadan_tf.training.recipes import RECIPES, Recipe
-from cadan_tf.training.run import Run
-from data_pipelines import atomic
-from data_pipelines.dataset import DataSet
-from data_pipelines.errors import CadanError
+from data_pipelines.base import atomic
+from data_pipelines.base.errors import CadanError
+from data_pipelines.dataset.stored import DataSet
 from tests.pipeline import (
     BAG,
     cadan,

@@ -7,11 +7,11 @@ import sys
 import numpy as np
 import pytest
 
+from data_pipelines.base.errors import CadanError
 from data_pipelines.corpora import contexts
 from data_pipelines.corpora.sentences import read_sentences
-from data_pipelines.errors import CadanError
-from data_pipelines.text.autoencoder import train_vectors
-from data_pipelines.text.vectors import load_vectors
+from data_pipelines.vectors.autoencoder import train_vectors
+from data_pipelines.vectors.word_vectors import load_vectors
 
 KINDS = [
     (["医生", "老师", "学生", "司机"], "这位{}正在工作"),

@@ -11,8 +11,8 @@ import pytest
 import safetensors.numpy
 from huggingface_hub import constants
 
-from data_pipelines.errors import CadanError
-from data_pipelines.text.vectors import HubUnreachable, default_source, load_vectors
+from data_pipelines.base.errors import CadanError
+from data_pipelines.vectors.word_vectors import HubUnreachable, default_source, load_vectors
 
 TOKENS = ["[UNK]", "[unused0]", "the", "##s", "dog", "cat"]
 TABLE = np.random.default_rng(0).normal(3, 0.02, (len(TOKENS), 16)).astype(np.float32)
@@ -155,5 +155,5 @@ def test_the_default_models_place_related_words_together(chinese, word, near, fa
 
 
 def test_loading_vectors_needs_no_tensorflow():
-    check = "import sys, data_pipelines.text.vectors; sys.exit('tensorflow' in sys.modules)"
+    check = "import sys, data_pipelines.vectors.word_vectors; sys.exit('tensorflow' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from data_pipelines.errors import CadanError
-from data_pipelines.text import vector_files
-from data_pipelines.text.vectors import load_vectors
+from data_pipelines.base.errors import CadanError
+from data_pipelines.vectors import vector_files
+from data_pipelines.vectors.word_vectors import load_vectors
 
 WORDS = ["the", "2010", "café", "中国"]
 TABLE = np.random.default_rng(0).normal(size=(4, 5)).astype(np.float32)

@@ -7,11 +7,11 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from data_pipelines import atomic, console
+from data_pipelines.base import atomic, console
+from data_pipelines.base.errors import CadanError
 from data_pipelines.corpora.danmu import periods
 from data_pipelines.corpora.danmu.comments import Comment, read_comments
-from data_pipelines.errors import CadanError
-from data_pipelines.sheets import write_sheet
+from data_pipelines.readers.sheets import write_sheet
 
 try:
     from data_pipelines.corpora.danmu.frames import read_frames

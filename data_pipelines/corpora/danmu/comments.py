@@ -9,7 +9,7 @@ import unicodedata
 from pathlib import Path
 from xml.etree import ElementTree
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 MAX_FILE_BYTES = 64 << 20
 MAX_CHARACTERS = 200

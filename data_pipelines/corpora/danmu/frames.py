@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 from PIL import Image
 
-from data_pipelines.errors import CadanError
+from data_pipelines.base.errors import CadanError
 
 _LONGEST_SIDE = 640  # Enough for a person to judge by, and more than any encoder takes.
 

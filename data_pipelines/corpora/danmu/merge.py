@@ -8,8 +8,8 @@ import statistics
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from data_pipelines.atomic import whole_file
-from data_pipelines.errors import CadanError
+from data_pipelines.base.atomic import whole_file
+from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import BadRow, ReadOptions, read_pairs
 
 MIN_ANSWERS = 3

@@ -1,0 +1,1 @@
+"""What every floor needs: errors, whole files, progress and the cache."""

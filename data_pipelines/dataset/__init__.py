@@ -1,0 +1,1 @@
+"""A prepared data set: its folder and its records."""

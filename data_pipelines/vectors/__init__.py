@@ -1,0 +1,1 @@
+"""Word vectors, from a file, from the hub or trained here."""

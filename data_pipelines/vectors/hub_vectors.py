@@ -1,0 +1,114 @@
+"""Word vectors from the token table of a model on the Hugging Face hub. The model is never run."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import ml_dtypes  # noqa: F401  (Teaches NumPy bfloat16, in which many models are stored.)
+import numpy as np
+import safetensors
+import tokenizers
+from huggingface_hub import errors as hub_errors
+
+from data_pipelines.base import console
+from data_pipelines.base.errors import CadanError
+
+_PROBE_SECONDS = 10
+_TABLE_NAMES = (
+    "word_embeddings.weight",
+    "tok_embeddings.weight",
+    "embed_tokens.weight",
+    "shared.weight",
+    "wte.weight",
+)
+
+
+class HubUnreachable(CadanError):
+    """The model is not in the local cache, and the hub does not answer."""
+
+
+class TokenTable:
+    """A model's tokenizer and input embeddings."""
+
+    def __init__(self, model: str) -> None:
+        self._tokenizer = _read_tokenizer(model)
+        self._table = _read_table(model)
+        if self._tokenizer.get_vocab_size() > len(self._table):
+            raise CadanError(f"hf://{model}: its tokenizer outgrows its table. Use another model.")
+        self._mean = self._table.mean(axis=0, dtype=np.float64).astype(np.float32)
+
+    def whole_words(self) -> Iterator[str]:
+        """The tokens that are words by themselves, in the table's order: roughly by frequency."""
+        for token in range(self._tokenizer.get_vocab_size()):
+            word = self._tokenizer.decode([token]).strip()
+            if word and self._pieces(word) == [token]:
+                yield word
+
+    def direction(self, word: str) -> np.ndarray | None:
+        """The centred mean of the word's pieces, or None if the model knows none of them."""
+        pieces = self._pieces(word)
+        return self._table[pieces].mean(axis=0) - self._mean if pieces else None
+
+    def _pieces(self, word: str) -> list[int]:
+        # The space makes byte-level tokenizers see the start of a word. Pieces that decode to
+        # nothing are the unknown token and bare word-start marks, which say nothing of this word.
+        encoding = self._tokenizer.encode(f" {word}", add_special_tokens=False)
+        return [piece for piece in encoding.ids if self._tokenizer.decode([piece]).strip()]
+
+
+def _read_tokenizer(model: str) -> Any:
+    """Works with tokenizers 1.0 and with the 0.x that transformers holds an environment to."""
+    path = Path(_fetch(model, "tokenizer.json"))
+    try:
+        definition = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
+        tokenizer = tokenizers.Tokenizer.from_str(json.dumps(definition))
+        return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    except Exception as error:  # 0.x raises nothing more specific.
+        raise CadanError(f"{path}: {error}. Delete it, or use another model.") from None
+
+
+def _read_table(model: str) -> np.ndarray:
+    path = _fetch(model, "model.safetensors")
+    try:
+        with safetensors.safe_open(path, "numpy") as weights:
+            for name in weights.keys():  # noqa: SIM118  (Not a dict.)
+                if name.endswith(_TABLE_NAMES):
+                    return weights.get_tensor(name).astype(np.float32, copy=False)
+    except safetensors.SafetensorError as error:
+        raise CadanError(f"{path}: {error}. Delete it, or use another model.") from None
+    raise CadanError(f"hf://{model}: its weights hold no token table. Name a text model.")
+
+
+def _fetch(model: str, name: str) -> str:
+    """The path of one of the model's files. A cached copy is used without asking the hub."""
+    try:
+        if isinstance(cached := huggingface_hub.try_to_load_from_cache(model, name), str):
+            return cached
+        # Offline, a download retries at length before it gives up. This request does not.
+        url = huggingface_hub.hf_hub_url(model, name)
+        huggingface_hub.get_hf_file_metadata(url, timeout=_PROBE_SECONDS)
+        console.notice(f"Downloading {name} of {model}.")
+        return huggingface_hub.hf_hub_download(model, name)
+    except (hub_errors.HFValidationError, hub_errors.RepositoryNotFoundError):
+        raise CadanError(
+            f"hf://{model}: the hub has no such model, or it is private. Check the name "
+            "(hf://OWNER/MODEL), or log in with `hf auth login`."
+        ) from None
+    except hub_errors.RemoteEntryNotFoundError:
+        raise CadanError(
+            f"hf://{model}: it has no {name}. Name a model that has both tokenizer.json and "
+            "model.safetensors."
+        ) from None
+    except (
+        hub_errors.HTTPError,
+        hub_errors.FileMetadataError,
+        hub_errors.LocalEntryNotFoundError,
+        hub_errors.OfflineModeIsEnabled,
+    ) as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise HubUnreachable(
+            f"hf://{model} is not cached, and the hub cannot be reached ({cause}). "
+            "Go online, or give --vectors a vector file or none."
+        ) from None

@@ -1,0 +1,232 @@
+"""Streams the rows of a GloVe, word2vec or fastText vector file: plain, gzipped or zipped.
+
+A row's numbers stay bytes until they are asked for, since few of GloVe's two million are wanted.
+"""
+
+import codecs
+import contextlib
+import dataclasses
+import gzip
+import io
+import itertools
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from data_pipelines.base import console
+from data_pipelines.base.atomic import whole_file
+from data_pipelines.base.errors import CadanError
+
+MAX_LINE_BYTES = 1 << 20
+MAX_WIDTH = 10_000
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZIP_MAGIC = b"PK\x03\x04"
+_FASTTEXT_MODEL_MAGIC = (793712314).to_bytes(4, "little")
+_HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})\s*")
+_NUMBER = re.compile(rb"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_LAYOUT = "A vector file has one word a line, then its numbers, all separated by spaces."
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Row:
+    word: str
+    numbers: bytes
+    is_binary: bool
+    source: str
+    line: int
+
+    def vector(self) -> np.ndarray:
+        try:
+            with np.errstate(over="ignore"):
+                vector = (
+                    np.frombuffer(self.numbers, "<f4")
+                    if self.is_binary
+                    else np.array(self.numbers.split(b" "), np.float32)
+                )
+            if np.isfinite(vector).all():
+                return vector
+        except ValueError:
+            pass
+        raise CadanError(
+            f"{self.source}, line {self.line}: the vector of {self.word!r} holds something other "
+            "than finite numbers. Correct or delete this row."
+        )
+
+
+def read_rows(source: str) -> Iterator[Row]:
+    """The rows of a file, or of `archive.zip/member`, in order. All have the same width."""
+    try:
+        with _open(source) as stream:
+            yield from _rows(stream, source)
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        raise CadanError(
+            f"{source}: the archive is damaged or cut short ({error}). Download it again."
+        ) from None
+    except OSError as error:
+        raise CadanError(
+            f"{source}: {error.strerror or error}. --vectors takes a vector file, "
+            "hf://MODEL or none."
+        ) from None
+
+
+def write_glove(path: Path, words: Sequence[str], table: np.ndarray) -> None:
+    """Writes GloVe's text format, gzipped if the name says so."""
+    opener = gzip.open if path.suffix == ".gz" else open
+    with whole_file(path) as scratch, opener(scratch, "wt", encoding="utf-8") as file:
+        for word, vector in zip(words, table, strict=True):
+            print(word, " ".join(f"{number:.4f}" for number in vector.tolist()), file=file)
+
+
+@contextlib.contextmanager
+def _open(source: str) -> Iterator[io.BufferedReader]:
+    path = Path(source).expanduser()
+    file = next((parent for parent in path.parents if parent.is_file()), path)
+    with contextlib.ExitStack() as stack:
+
+        def buffered(raw: Any) -> io.BufferedReader:
+            return stack.enter_context(io.BufferedReader(raw, MAX_LINE_BYTES))
+
+        stream = buffered(file.open("rb", buffering=0))
+        if stream.peek().startswith(_ZIP_MAGIC):
+            archive = stack.enter_context(zipfile.ZipFile(stream))
+            name = None if file == path else path.relative_to(file).as_posix()
+            stream = buffered(_open_member(archive, name, file))
+        elif file != path:
+            raise CadanError(f"{source}: {file} is not a zip archive. Check the path.")
+        if stream.peek().startswith(_GZIP_MAGIC):
+            stream = buffered(gzip.GzipFile(fileobj=stream))
+        yield stream
+
+
+def _open_member(archive: zipfile.ZipFile, name: str | None, file: Path) -> IO[bytes]:
+    members = [
+        member.filename
+        for member in archive.infolist()
+        if not member.is_dir() and not member.filename.startswith("__MACOSX/")
+    ]
+    if name is None and len(members) == 1:
+        name = members[0]
+    if name is None or name not in members:
+        raise CadanError(
+            f"{file}: name the vector file inside it, as in {file}/NAME. "
+            f"It holds: {', '.join(members[:20]) or 'nothing'}."
+        )
+    try:
+        return archive.open(name)
+    except RuntimeError as error:  # A password, or a compression method that Python lacks.
+        raise CadanError(f"{file}: {error}. Unpack it with another program first.") from None
+
+
+def _rows(stream: io.BufferedReader, source: str) -> Iterator[Row]:
+    start = stream.peek()
+    if start.startswith(_FASTTEXT_MODEL_MAGIC):
+        raise CadanError(f"{source}: this is a fastText model. Give its .vec file instead.")
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise CadanError(f"{source}: this file is in UTF-16. Save it as UTF-8.")
+    if b"\r" in start.partition(b"\n")[0].rstrip():
+        raise CadanError(f"{source}: its lines end in bare carriage returns. Save it with LF ends.")
+
+    lines = _lines(stream, source)
+    first = next(lines, None)
+    if first is None:
+        raise CadanError(f"{source}: the file is empty. {_LAYOUT}")
+    number, text = first
+    header = _HEADER.fullmatch(text)
+    width = int(header[2]) if header else _trailing_numbers(text)
+    if not 0 < width <= MAX_WIDTH:
+        raise CadanError(
+            f"{source}, line {number}: vectors of {width:,} numbers, where 1 to {MAX_WIDTH:,} "
+            f"are possible. {_LAYOUT}"
+        )
+
+    is_binary = header is not None and _is_binary(stream.peek(), width)
+    if is_binary:
+        records = _binary_records(stream, width, source)
+    else:
+        records = _text_records(lines if header else itertools.chain([first], lines), width, source)
+
+    count = undecodable = 0
+    for line, word, numbers in records:
+        count += 1
+        try:
+            decoded = word.decode()
+        except UnicodeDecodeError:  # word2vec cuts long words, even inside a character.
+            undecodable += 1
+        else:
+            yield Row(decoded, numbers, is_binary, source, line)
+    if undecodable:
+        console.notice(
+            f"{source}: skipped {undecodable:,} of {count:,} words that are not UTF-8. "
+            "If they matter, convert the file to UTF-8."
+        )
+    if header and count != int(header[1]):  # People do shorten these files with `head`.
+        console.notice(f"{source}: the header says {int(header[1]):,} words; found {count:,}.")
+
+
+def _lines(stream: io.BufferedReader, source: str) -> Iterator[tuple[int, bytes]]:
+    """The numbered lines that are not blank, with spaces for tabs and nothing at the end."""
+    for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), b""), 1):
+        if len(line) > MAX_LINE_BYTES:
+            raise CadanError(
+                f"{source}, line {number}: longer than {MAX_LINE_BYTES:,} bytes. {_LAYOUT}"
+            )
+        if text := line.removeprefix(codecs.BOM_UTF8).rstrip().replace(b"\t", b" "):
+            yield number, text
+
+
+def _trailing_numbers(line: bytes) -> int:
+    fields = reversed(line.split()[1:])
+    return sum(1 for _ in itertools.takewhile(_NUMBER.fullmatch, fields))
+
+
+def _is_binary(after_header: bytes, width: int) -> bool:
+    """Both word2vec formats share a header. Raw floats do not spell out two numbers in a row."""
+    fields = after_header.lstrip().partition(b"\n")[0].split()[1:]
+    spelled = sum(1 for field in fields if _NUMBER.fullmatch(field))
+    return bool(after_header.strip()) and spelled < max(min(2, width), len(fields) / 2)
+
+
+def _text_records(
+    lines: Iterator[tuple[int, bytes]], width: int, source: str
+) -> Iterator[tuple[int, bytes, bytes]]:
+    for number, line in lines:
+        word, _, numbers = line.partition(b" ")
+        if not numbers or numbers.count(b" ") != width - 1:
+            # GloVe 840B has words with spaces, so count from the right. A decimal number left
+            # over is no part of a word: that row is too wide.
+            fields = line.split()
+            parts, values = fields[:-width], fields[-width:]
+            if not parts or (parts[1:] and b"." in parts[-1] and _NUMBER.fullmatch(parts[-1])):
+                raise CadanError(
+                    f"{source}, line {number}: expected {width} numbers after the word, found "
+                    f"{_trailing_numbers(line)}. Correct this row, or fetch the file again if it "
+                    "was cut short."
+                )
+            word, numbers = b" ".join(parts), b" ".join(values)
+        yield number, word, numbers
+
+
+def _binary_records(
+    stream: io.BufferedReader, width: int, source: str
+) -> Iterator[tuple[int, bytes, bytes]]:
+    """Each record is a word, a space and raw floats. Some writers add a line break."""
+    record = re.compile(rb"\n?([^ ]*) (.{%d})" % (4 * width), re.DOTALL)
+    pending, line = b"", 1
+    while len(pending) <= MAX_LINE_BYTES and (block := stream.read(MAX_LINE_BYTES)):
+        pending += block
+        end = 0
+        while match := record.match(pending, end):
+            line, end = line + 1, match.end()
+            yield line, match[1], match[2]
+        pending = pending[end:]
+    if pending.strip():
+        raise CadanError(
+            f"{source}, line {line + 1}: not a word and {width} numbers, in text or in word2vec's "
+            "binary form. The file is damaged or cut short: fetch it again."
+        )

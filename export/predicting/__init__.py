@@ -1,0 +1,1 @@
+"""Asking an export, in this process or behind a URL."""

@@ -1,0 +1,114 @@
+"""Runs an export in this process."""
+
+import weakref
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from google.protobuf.message import DecodeError
+from tensorflow.core.protobuf import config_pb2
+from tensorflow_serving.apis import prediction_log_pb2
+
+from data_pipelines.base.errors import CadanError
+from data_pipelines.base.graph_errors import plain_message
+from export.predicting.model import BadInput, Columns
+from export.store.card import EXTRAS, WARMUP, read_card
+
+# The session loader logs that it is deprecated, which is nothing that a user can act on.
+tf.get_logger().addFilter(lambda record: "saved_model.loader_impl" not in record.getMessage())
+
+
+class LocalModel:
+    """One version folder, in a session of its own, as TF Serving holds it.
+
+    `tf.saved_model.load` would first rebuild every function as a Python object, which nearly
+    doubles the time to load, and competes for the interpreter with the requests being served.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.labels: list[str] = read_card(folder)["labels"]
+        self._closed = False
+        self._calls: dict[str, _Call] = {}
+        weakref.finalize(self, self._calls.clear)  # At exit, before TensorFlow is torn down.
+        config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+        config.gpu_options.allow_growth = True
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+        try:
+            with self._session.graph.as_default():
+                graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
+        except (OSError, RuntimeError, ValueError, tf.errors.OpError) as error:
+            self.close()
+            raise self._damaged(error) from None
+        self.signatures = dict(graph.signature_def)
+
+    def run(self, signature: str, inputs: Columns) -> Columns:
+        if self._closed:
+            raise RuntimeError(f"{self.folder}: this model is closed.")
+        if signature not in self._calls:
+            self._calls[signature] = _Call(self._session, self.signatures[signature])
+        try:
+            return self._calls[signature](inputs)
+        except tf.errors.InvalidArgumentError as error:
+            raise BadInput(plain_message(error)) from None
+
+    def warm_up(self) -> None:
+        """Replays the export's warmup requests, since a signature's first run is its slowest."""
+        file = self.folder / EXTRAS / WARMUP
+        try:
+            for record in tf.data.TFRecordDataset([str(file)]) if file.exists() else ():
+                log = prediction_log_pb2.PredictionLog.FromString(record.numpy())
+                if log.HasField("predict_log"):
+                    request = log.predict_log.request
+                    inputs = {name: tf.make_ndarray(t) for name, t in request.inputs.items()}
+                    self.run(request.model_spec.signature_name or "serving_default", inputs)
+        except (BadInput, DecodeError, KeyError, tf.errors.OpError) as error:
+            raise self._damaged(error) from None
+
+    def close(self) -> None:
+        self._closed = True
+        self._calls.clear()
+        self._session.close()
+
+    def _damaged(self, error: Exception) -> CadanError:
+        cause = plain_message(error) if isinstance(error, tf.errors.OpError) else str(error)
+        return CadanError(
+            f"{self.folder}: this export is damaged or incomplete ({' '.join(cause.split())[:300]})"
+            ". Copy it again, or run `cadan export` again."
+        )
+
+
+class _Call:
+    """One signature, resolved once: `Session.run` would spend a tenth of a short request on it."""
+
+    def __init__(self, session: tf.compat.v1.Session, definition: Any) -> None:
+        self._inputs = {
+            name: (
+                tf.as_dtype(info.dtype).as_numpy_dtype,
+                tf.TensorShape(info.tensor_shape).as_list(),
+            )
+            for name, info in definition.inputs.items()
+        }
+        self._outputs = sorted(definition.outputs)
+        options = config_pb2.CallableOptions(
+            feed=[definition.inputs[name].name for name in self._inputs],
+            fetch=[definition.outputs[name].name for name in self._outputs],
+        )
+        self._run = session._make_callable_from_options(options)
+
+    def __call__(self, inputs: Columns) -> Columns:
+        feeds = (
+            _shaped(name, np.asarray(inputs[name], dtype), shape)
+            for name, (dtype, shape) in self._inputs.items()
+        )
+        return dict(zip(self._outputs, self._run(*feeds), strict=True))
+
+
+def _shaped(name: str, column: np.ndarray, shape: list[int | None]) -> np.ndarray:
+    if column.shape == (0,):  # JSON has one spelling for no rows, whatever their width.
+        return column.reshape([size or 0 for size in shape])
+    if column.ndim != len(shape) or list(column.shape[1:]) != shape[1:]:
+        wanted = ", ".join(str(size or "batch") for size in shape)
+        raise BadInput(f"{name} must have the shape [{wanted}], and has {list(column.shape)}.")
+    return column

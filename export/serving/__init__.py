@@ -1,0 +1,1 @@
+"""The server: its protocols, its batching and its page."""

@@ -1,0 +1,1 @@
+"""Version folders, and the model card."""
