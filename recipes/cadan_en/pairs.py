@@ -23,6 +23,8 @@ from data_pipelines.text.wordnet import WordNet
 
 WRITTEN = Path(__file__).with_name("written")
 PROSE, CAPTIONS = ("mnli", "lingnli", "new_protocols"), ("snli", "cf_snli", "mpe")
+# The teacher's time grows with a pair's length, so it gets the premises of at most so many words.
+TAUGHT = {"mnli": 31, "snli": 7}
 DEV_SHARE = 0.025
 GENERATED = {
     "unrelated": 14_000,
@@ -37,26 +39,33 @@ GENERATED = {
 
 
 def split(folder: Path) -> None:
-    """Writes each source's training pairs under its name, and all their dev pairs as `dev`."""
+    """Writes each source's training pairs under its name, and all their dev pairs as `dev`.
+
+    Those that are for the teacher go apart, as NAME_short.
+    """
     tests, dev = _test_premises(), []
     for name in (*PROSE, *CAPTIONS, "written"):
         examples = [x for x in _source(name) if bare(x.premise) not in tests]
         # A written claim is one line's first sentence, and its three premises go with it.
         held = {x.hypothesis for x in examples if name == "written" and _is_dev(x.hypothesis)}
-        kept = []
+        short, others = [], []
         for example in examples:
             if _is_dev(example.premise) or example.hypothesis in held:
                 dev.append(example._asdict() | {"genre": name})
+            elif len(example.premise.split()) <= TAUGHT.get(name, 0):
+                short.append(example._asdict())
             else:
-                kept.append(example._asdict())
-        _write(folder / f"{name}.jsonl", kept)
+                others.append(example._asdict())
+        _write(folder / f"{name}.jsonl", others)
+        if short:
+            _write(folder / f"{name}_short.jsonl", short)
     _write(folder / "dev.jsonl", dev)
 
 
 def write_generated(folder: Path, out: Path, wordnet: Path, seed: int) -> None:
     """Edits the training pairs that `split` left in `folder`."""
     prose, captions = (
-        [x for name in names for x in _examples(folder / f"{name}.jsonl")]
+        [x for name in names for file in _parts(folder, name) for x in _examples(file)]
         for names in ((*PROSE, "written"), CAPTIONS)
     )
     corpus = Corpus(prose, captions, WordNet(wordnet), _test_words())
@@ -68,6 +77,10 @@ def write_generated(folder: Path, out: Path, wordnet: Path, seed: int) -> None:
         if bare(example.premise) not in barred
     )
     _write(out, rows)
+
+
+def _parts(folder: Path, name: str) -> list[Path]:
+    return [folder / f"{name}{part}.jsonl" for part in ("", "_short")[: 1 + (name in TAUGHT)]]
 
 
 def _source(name: str) -> Iterator[Example]:

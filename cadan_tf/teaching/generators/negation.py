@@ -20,10 +20,10 @@ _CONTRACTED = {"will": "won't", "can": "can't"}
 
 
 def negated(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
-    if rng.random() < 0.25:  # What is left open stays open, whatever its wording.
+    if rng.random() < 0.3:  # What is left open stays open, whatever its wording.
         premise, claim, label = rng.choice(corpus.plain_pairs)
-        if label != ENTAILMENT and (denial := negate(corpus, claim, rng)):
-            yield Example(premise, denial, NEUTRAL if label == NEUTRAL else ENTAILMENT)
+        if label == NEUTRAL and (denial := negate(corpus, claim, rng)):
+            yield Example(premise, denial, NEUTRAL)
         return
     premise, claim = corpus.entailed(rng)
     denial, same_denial = (negate(corpus, claim, rng) for _ in range(2))
@@ -52,10 +52,12 @@ def negate(corpus: Corpus, text: str, rng: random.Random) -> str | None:
             if before == "There " and after.startswith((" a ", " an ")):
                 return f"There {word} no {after.split(' ', 2)[2]}"
             forms = [f"{word} not", _CONTRACTED.get(word, f"{word}n't")] * 3 + [f"{word} never"]
+        elif word in ("has", "have", "had") and is_past(corpus, "".join(after.split()[:1])):
+            forms = [f"{word} not", f"{word}n't", f"{word} never"]
         elif is_past(corpus, word) and not after.startswith(" by "):
             forms = [f"{do} {corpus.lemma(word)}" for do in ("did not", "didn't")] * 2
             forms.append(f"never {word}")
-        elif corpus.part(word) == "v":
+        elif corpus.part(word) == "v" or word in ("has", "have", "had"):
             return None
         else:
             continue

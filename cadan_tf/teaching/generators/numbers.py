@@ -54,7 +54,7 @@ def compared(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
         text = word + rng.choice(spellings[rank])
         return text, {case for case in cases if (holds or operator.eq)(case, 2 * rank + 1)}
 
-    (fact, known), share = phrase(0.25), rng.choice((0, 1, 1))
+    (fact, known), share = phrase(0.35), rng.choice((0, 1, 1))
     claims = {place.sub(text, claim): cases for text, cases in (phrase(share) for _ in range(8))}
     yield from one_of_each(place.sub(fact, premise), known, claims, rng)
 

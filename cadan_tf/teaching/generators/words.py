@@ -16,8 +16,9 @@ from cadan_tf.teaching.generators.corpus import (
 )
 from cadan_tf.teaching.generators.negation import negate
 
-# WordNet's animals, artefacts, body, languages, food, places, plants, substances and times.
-EXCLUSIVE = {5, 6, 8, 10, 13, 15, 20, 27, 28}
+# WordNet's animals, artefacts, body, food, plants and substances.
+EXCLUSIVE = {5, 6, 8, 13, 20, 27}
+NAMED = {10, 15, 28}  # Languages, places and times, which exclude each other only as names.
 _ENDING = re.compile(r"(ing|ed|est|er|s)$")
 
 
@@ -59,7 +60,7 @@ def _substitutes(corpus: Corpus, word: str) -> list[list[str]]:
     parents = follow(meaning, "@", "@i") if noun else []
     grandparents = [above for parent in parents for above in follow(parent, "@")]
     ancestors = [*parents, *grandparents, *(x for up in grandparents for x in follow(up, "@"))]
-    exclusive = meaning.topic in EXCLUSIVE - {10} or (word.istitle() and meaning.topic == 10)
+    exclusive = meaning.topic in (NAMED if word.istitle() else EXCLUSIVE)
     sisters = [x for parent in parents for x in follow(parent, "~", "~i") if x is not meaning]
     groups = (
         [x for near in (meaning, *follow(meaning, "&")[:1]) for x in follow(near, "!")],
