@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import timing
-from cadan_tf.cli import quiet
+from cadan_tf.startup import quiet
 
 PARTS = ("training_speed", "serving_speed", "transformer", "prepare_scale", "serving_load")
 TARGETS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import real_data
 from benchmarks.real_data import cadan, prepared
-from cadan_tf.cli import quiet
+from cadan_tf.startup import quiet
 from data_pipelines.vectors.word_vectors import default_source
 
 OUT = Path("build/chinese")

@@ -16,10 +16,10 @@ import tensorflow as tf
 from benchmarks import real_data, timing
 from benchmarks.padded import BATCH_SIZE, LENGTH
 from benchmarks.stock_keras import SIDES, stock_cadan
-from cadan_tf.exporting import servable_of
 from cadan_tf.layers import unpadded
 from cadan_tf.models import ModelConfig
 from cadan_tf.models.pairs import WORD_LENGTH
+from cadan_tf.runs.exporting import servable_of
 from cadan_tf.runs.run import Run
 from data_pipelines.batching.packing import Lengths, Tensors, token_matrix
 from data_pipelines.readers import Pair, ReadOptions, read_pairs

@@ -3,30 +3,23 @@
 from pathlib import Path
 from typing import Any
 
-from cadan_tf.evaluation.evaluate import answer_split
-from cadan_tf.exporting import export_run
-from cadan_tf.runs.recipes import Recipe
-from cadan_tf.runs.run import Run
-from cadan_tf.runs.settings import Settings
-from cadan_tf.training.train import train
+from cadan_tf import api
 from data_pipelines.base import console, manifest
 from data_pipelines.base.errors import CadanError
 from data_pipelines.corpora import scenes
-from data_pipelines.preparing.prepare import Sources, prepare
-from export.predicting.predictor import load
 
 # The corpus has a few dozen words, so a small copy of the paper's network does.
-RECIPE = Recipe(
-    state_size=64,
-    context_size=64,
-    character_filters=8,
-    mlp_size=64,
-    dropout=0.0,
-    image_dropout=0.05,
-    learning_rate=2e-3,
-    epochs=10,
-    shapes=1,
-)
+SETTINGS = {
+    "state_size": 64,
+    "context_size": 64,
+    "character_filters": 8,
+    "mlp_size": 64,
+    "dropout": 0.0,
+    "image_dropout": 0.0,  # It would hide a picture, and keep the label that the picture gave.
+    "learning_rate": 2e-3,
+    "epochs": 10,
+    "shapes": 1,
+}
 
 _MARK = ".cadan-demo"
 
@@ -40,30 +33,29 @@ def run_demo(out: Path, scene_count: int) -> dict[str, Any]:
     (out / _MARK).touch()
 
     console.notice(f"[1/6] Drawing {scene_count:,} scenes")
-    corpus = scenes.generate(out / "corpus", scene_count)
+    corpus = scenes.generate(out / "corpus", scene_count, pictureless=True)
 
     console.notice("[2/6] cadan prepare")
-    splits = {"train": str(corpus.train), "dev": str(corpus.dev), "test": str(corpus.test)}
-    prepare(Sources(splits=splits, vectors="none", image_encoder="tiny"), out / "data")
+    splits: dict[str, Any] = {"dev": corpus.dev, "test": corpus.test}
+    data = api.prepare(corpus.train, out / "data", vectors="none", image_encoder="tiny", **splits)
 
     console.notice("[3/6] cadan train")
-    train(out / "data", out / "run", Settings(model="cadan", recipe=RECIPE), overwrite=True)
+    run = api.train(data, out / "run", model="cadan", set=SETTINGS, overwrite=True)
 
     console.notice("[4/6] cadan evaluate")
-    run = Run(out / "run")
-    real, shuffled = (answer_split(run, "test", control) for control in ("real", "shuffled"))
+    real, shuffled = (api.evaluate(run, image_control=control) for control in ("real", "shuffled"))
 
     console.notice("[5/6] cadan export")
-    export_run(run, out / "model")
+    api.export(run, out / "model")
 
     console.notice("[6/6] cadan predict")
     flip = corpus.flip
     images = [str(flip.entailment_image), str(flip.contradiction_image)]
-    with load(out / "model") as model:
+    with api.load(out / "model") as model:
         answers = model.predict(flip.premise, flip.hypothesis, images)
     return {
-        "accuracy": float(real.correct.mean()),
-        "accuracy_shuffled": float(shuffled.correct.mean()),
+        "accuracy": real["accuracy"],
+        "accuracy_shuffled": shuffled["accuracy"],
         "flip": {
             "premise": flip.premise,
             "hypothesis": flip.hypothesis,

@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
-from cadan_tf.exporting import export_run
+from cadan_tf.runs.exporting import export_run
 from cadan_tf.runs.recipes import Recipe
 from cadan_tf.runs.run import Run
 from cadan_tf.runs.settings import Settings

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from absl import flags
 
-from cadan_tf.cli import quiet
+from cadan_tf.startup import quiet
 from data_pipelines.base.errors import CadanError
 
 Flags = flags.FlagValues
@@ -27,10 +27,11 @@ def main(define_flags: Callable[[], None], run: Callable[[Flags], None]) -> NoRe
     atexit.register(gc.freeze)  # Or Python spends seconds collecting TensorFlow's objects at exit.
     inherited = set(flags.FLAGS)
     define_flags()
-    if {"-h", "--help", "--helpshort", "--helpfull"} & set(sys.argv[1:]):
-        print(_help(run, [name for name in flags.FLAGS if name not in inherited]))
-        sys.exit(0)
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
+        if {"-h", "--help", "--helpshort", "--helpfull"} & set(sys.argv[1:]):
+            print(_help(run, [name for name in flags.FLAGS if name not in inherited]), flush=True)
+            sys.exit(0)
         _arguments[:] = flags.FLAGS(sys.argv)[1:]
         if _arguments and not getattr(sys.modules[run.__module__], "TAKES_ARGUMENTS", False):
             raise CadanError(f"{_arguments[0]!r} follows no flag. Put quotes around a sentence.")
@@ -56,6 +57,15 @@ def arguments() -> list[str]:
 def require(options: Flags, *names: str) -> None:
     if missing := [f"--{name}" for name in names if not options[name].value]:
         raise CadanError(f"this command needs {' and '.join(missing)}. See --help.")
+
+
+def given(options: Flags, *names: str) -> dict[str, Any]:
+    """The flags among `names` that the user gave, as keywords for a function of the API."""
+    return {
+        name: options[name].value
+        for name in names
+        if options[name].present and options[name].value != ""
+    }
 
 
 def define_json_flag() -> None:

@@ -8,6 +8,7 @@ against its twin with real photos.
 
 from cadan_tf.cli import command
 from data_pipelines.base.errors import CadanError
+from data_pipelines.base.paths import expanded
 
 TAKES_ARGUMENTS = True
 
@@ -22,7 +23,7 @@ def run(options: command.Flags) -> None:
 
     from cadan_tf.evaluation import comparison, tables
 
-    result = comparison.compare(command.arguments())
+    result = comparison.compare(list(map(expanded, command.arguments())))
     command.report(options, result, tables.markdown(result))
 
 

@@ -13,14 +13,14 @@ from cadan_tf.cli import command
 
 def define_flags() -> None:
     flags.DEFINE_string("out", "cadan-demo", "The folder for all that the demo makes.")
-    flags.DEFINE_integer("scenes", 2500, "Pictures to draw. Each has six pairs.", 10)
+    flags.DEFINE_integer("scenes", 2500, "Pictures to draw. Each gives six pairs or more.", 10)
     command.define_json_flag()
 
 
 def run(options: command.Flags) -> None:
     from cadan_tf.demo import run_demo
 
-    out = Path(options.out)
+    out = Path(options.out).expanduser()
     result = run_demo(out, options.scenes)
     flip = result["flip"]
     lines = [

@@ -1,21 +1,25 @@
-"""Scores a run's best model on a split of its data set, or on a labelled pair file.
+"""Scores a model on a labelled pair file, or a run on a split of its data set.
 
+cadan evaluate --input pairs.csv --by genre --mistakes wrong.csv
+cadan evaluate --model BASE --input pairs.csv --images photos
 cadan evaluate --run RUN --split hard
-cadan evaluate --run RUN --input pairs.csv --images photos
 """
-
-from typing import Any
 
 from absl import flags
 
-from cadan_tf.cli import command, reader_flags
+from cadan_tf.cli import command, model_flags, reader_flags
 from data_pipelines.base.errors import CadanError
 
 
 def define_flags() -> None:
-    flags.DEFINE_string("run", None, "The run's folder.")
+    flags.DEFINE_string("run", None, "In place of --model: a run's folder.")
+    model_flags.define()
     flags.DEFINE_string("split", "test", "A split of the run's data set.")
     flags.DEFINE_string("input", None, "A pair file to score instead.")
+    flags.DEFINE_multi_string(
+        "by", [], "A column of --input to break the score down by. Repeatable."
+    )
+    flags.DEFINE_string("mistakes", None, "A .csv file to write the wrong answers to.")
     flags.DEFINE_enum(
         "image_control",
         None,
@@ -28,46 +32,23 @@ def define_flags() -> None:
 
 
 def run(options: command.Flags) -> None:
-    command.require(options, "run")
-    if options.input and options["split"].present:
-        raise CadanError("give --split or --input, not both.")
-    read = reader_flags.read_options(options)
+    from cadan_tf import api
+    from cadan_tf.presets import finding
 
-    from cadan_tf.evaluation import evaluate, metrics
-    from cadan_tf.runs.run import Run
-
-    trained, extra = Run(options.run), {}
-    if options.input:
-        answers, extra["skipped"] = evaluate.answer_file(
-            trained, options.input, read, options.image_features, options.image_control
-        )
-    else:
-        answers = evaluate.answer_split(trained, options.split, options.image_control)
-    scores = metrics.score(answers, trained.data.labels)
-    command.report(options, scores | extra, _describe(options.input or options.split, scores))
-
-
-def _describe(name: str, scores: dict[str, Any]) -> str:
-    low, high = scores["ci95"]
-    width = max(map(len, ["label", *scores["labels"]]))
-    lines = [
-        f"{name}: accuracy {scores['accuracy']:.2%} on {scores['pairs']:,} pairs "
-        f"(95% interval {low:.1%} to {high:.1%})",
-        f"macro-F1 {scores['macro_f1']:.3f}, calibration error {scores['calibration_error']:.3f}",
-        "",
-        f"{'label':{width}}  precision  recall     F1  answered as each label",
-    ]
-    for (label, own), row in zip(scores["per_label"].items(), scores["confusion"], strict=True):
-        counts = "".join(f"{count:7,}" for count in row)
-        lines.append(
-            f"{label:{width}}{own['precision']:11.3f}{own['recall']:8.3f}{own['f1']:7.3f}{counts}"
-        )
-    lines.append("")
-    for heading, key in (("By tokens in the pair", "by_length"), ("By photo", "by_photo")):
-        groups = scores[key].items()
-        parts = (f"{group} {own['accuracy']:.1%} of {own['pairs']:,}" for group, own in groups)
-        lines.append(f"{heading}: {'; '.join(parts)}")
-    return "\n".join(lines)
+    source = model_flags.source(options)
+    if options.run and source:
+        raise CadanError("give one of --run, --model and --url.")
+    if options.run:
+        finding.open_bundle(options.run)  # It says what is wrong with a folder that is no run.
+    scores = api.evaluate(
+        options.run or source,
+        options.input,
+        **command.given(
+            options, "split", "by", "mistakes", "image_control", "image_features", "timeout"
+        ),
+        **vars(reader_flags.read_options(options)),
+    )
+    command.report(options, scores, str(scores))
 
 
 if __name__ == "__main__":

@@ -3,20 +3,23 @@
 import difflib
 import importlib
 import importlib.metadata
+import signal
 import sys
 
-from cadan_tf import shadowing
+from cadan_tf.startup import shadowing
 
 COMMANDS = {
-    "demo": "Run everything once, on a small generated corpus. Needs no download.",
+    "predict": "Answer one pair, or every row of a file.",
+    "check": "Judge claims against a long document.",
+    "explain": "Draw what a model attends to.",
+    "serve": "Serve a model over TF Serving's protocols, with a page to try it.",
+    "evaluate": "Score a model on a pair file, or a run on a split.",
+    "finetune": "Fine-tune the shipped model on your pairs, and export it.",
+    "demo": "Tour training from nothing, on a small generated corpus.",
     "prepare": "Turn pair files, photos and word vectors into a data set.",
     "train": "Train a model on a data set, or resume its training.",
-    "evaluate": "Score a run on a split or on a pair file.",
     "compare": "Put runs side by side in a table.",
-    "export": "Write a run as a SavedModel for TF Serving.",
-    "predict": "Answer one pair, or every row of a file.",
-    "explain": "Draw what a model attends to.",
-    "serve": "Serve an export over TF Serving's REST protocol, with a page to try it.",
+    "export": "Write a run, or cadan_en, as a SavedModel for TF Serving.",
     "teach": "Add a larger model's probabilities and new pairs to a training file.",
     "finetune_images": "Fine-tune an image encoder on photos and their premises.",
     "train_vectors": "Train word vectors on any text, with a variational autoencoder.",
@@ -27,6 +30,7 @@ COMMANDS = {
 def main() -> None:
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if name in ("--help", "-h", "help"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `head` may have had enough.
         print(_usage())
     elif name == "--version":
         print(f"cadan {importlib.metadata.version('cadan')}")

@@ -1,5 +1,6 @@
-"""Answers one pair, or every row of a file, with an exported model.
+"""Answers one pair, or every row of a file.
 
+    cadan predict --premise "The invoice has not been paid." --hypothesis "The invoice was paid."
     cadan predict --model BASE --premise "A dog runs." --hypothesis "It is wet." --image dog.jpg
     cadan predict --url http://localhost:8501 --input pairs.xlsx --output answers.csv
 
@@ -14,29 +15,31 @@ from typing import TYPE_CHECKING
 
 from absl import flags
 
-from cadan_tf.cli import command, question_flags
+from cadan_tf.cli import command, model_flags, question_flags
 from data_pipelines.base import console
 from data_pipelines.base.errors import CadanError
+from data_pipelines.base.paths import check_output
 
 if TYPE_CHECKING:
-    from export.predicting.answering import FindFeatures, Result
+    from export.predicting.answering import Result
 
 
 def define_flags() -> None:
     question_flags.define()
     flags.DEFINE_string("image_features", None, "An .npz of `ids` and `features`, not photos.")
     flags.DEFINE_string("output", None, "A .jsonl or .csv file to write, in place of printing.")
+    flags.DEFINE_bool("keep_columns", False, "Copy all of --input's columns beside the answers.")
     flags.DEFINE_integer("batch_size", 64, "The most pairs that go to the model at once.", 1)
 
 
 def run(options: command.Flags) -> None:
-    from export.predicting.answering import RowAnswerer
-    from export.predicting.predictor import open_model
+    from cadan_tf.presets.finding import open_model
+    from export.predicting.answering import RowAnswerer, feature_finder
 
-    source, rows = question_flags.source(options), question_flags.rows(options)
-    output = _output(options)
+    source, output = model_flags.source(options), _output(options)
+    rows = question_flags.rows(options, options.keep_columns)
     model = open_model(source, options.timeout)
-    answerer = RowAnswerer(model, _feature_finder(options))
+    answerer = RowAnswerer(model, feature_finder(options.image_features))
     results = answerer.results(rows, options.batch_size)
     try:
         if options.input is None and output is None:
@@ -55,17 +58,8 @@ def _output(options: command.Flags) -> Path | None:
         return None
     output = Path(options.output).expanduser()
     result_files.check_name(output)
-    if options.input and output.resolve() == Path(options.input).expanduser().resolve():
-        raise CadanError(f"--output {output} would replace the input. Give it another name.")
+    check_output(output, options.input, "--output")
     return output
-
-
-def _feature_finder(options: command.Flags) -> "FindFeatures | None":
-    if options.image_features is None:
-        return None
-    from data_pipelines.images.features import FeatureFile
-
-    return FeatureFile(Path(options.image_features).expanduser()).get
 
 
 def _print_one(result: "Result") -> None:

@@ -4,9 +4,6 @@ cadan prepare --train pairs.csv --out DATA
 cadan prepare --dataset snli --images flickr30k-images --out DATA
 """
 
-import tempfile
-from pathlib import Path
-
 from absl import flags
 
 from cadan_tf.cli import command, reader_flags
@@ -35,60 +32,31 @@ def define_flags() -> None:
     flags.DEFINE_string("image_weights", None, "A local folder with the encoder's weights.")
     flags.DEFINE_string("image_features", None, "An .npz of `ids` and `features`, not photos.")
     flags.DEFINE_bool("require_image", False, "Drop pairs without a photo from every split.")
-    flags.DEFINE_bool("overwrite", False, "Replace --out, whatever it holds.")
+    flags.DEFINE_bool("overwrite", False, "Write into a folder that holds other files, which stay.")
     reader_flags.define()
     command.define_json_flag()
 
 
 def run(options: command.Flags) -> None:
+    from cadan_tf import api
+
     command.require(options, "out")
-    splits = _files(options)
-    read = reader_flags.read_options(options)
-    vectors, encoder = options.vectors, options.image_encoder
-
-    from data_pipelines.corpora import scenes, snli
-    from data_pipelines.preparing.prepare import Sources, prepare
-
-    with tempfile.TemporaryDirectory() as scratch:
-        if options.dataset == "snli":
-            files = snli.download(vectors=vectors is None)
-            splits, vectors = {**files.splits, **splits}, vectors or files.vectors
-        elif options.dataset == "scenes":
-            corpus = scenes.generate(Path(scratch))
-            drawn = {name: str(getattr(corpus, name)) for name in ("train", "dev", "test")}
-            splits, vectors = {**drawn, **splits}, vectors or "none"
-            encoder = encoder if options["image_encoder"].present else "tiny"
-        sources = Sources(
-            splits=splits,
-            more_training=options.train[1:],
-            read=read,
-            holdout=options.holdout,
-            vectors=vectors,
-            extra_words=options.extra_words,
-            min_count=options.min_count,
-            image_encoder=encoder,
-            image_weights=options.image_weights,
-            image_features=options.image_features,
-            require_image=options.require_image,
-        )
-        data = prepare(sources, Path(options.out), options.overwrite)
-    lines = [
-        f"{name}: {split.pairs:,} pairs, {split.with_image:,} with a photo, "
-        f"{sum(split.skipped.values()):,} rows skipped"
-        for name, split in data.splits.items()
-    ]
-    lines.append(f"Next: cadan train --data {options.out} --out RUN")
-    command.report(options, data.summary(), "\n".join(lines))
+    data = api.prepare(
+        extra_split=_extra_splits(options),
+        **command.given(options, "train", "out", "dev", "test", "dataset", "holdout", "overwrite"),
+        **command.given(options, "vectors", "extra_words", "min_count", "require_image"),
+        **command.given(options, "image_encoder", "image_weights", "image_features"),
+        **vars(reader_flags.read_options(options)),
+    )
+    following = f"Next: cadan train --data {options.out} --out RUN"
+    command.report(options, data.summary(), f"{data}\n{following}")
 
 
-def _files(options: command.Flags) -> dict[str, str]:
-    given = {"train": next(iter(options.train), None), "dev": options.dev, "test": options.test}
-    files = {name: file for name, file in given.items() if file}
-    if bool(options.dataset) == ("train" in files):
-        raise CadanError("give either --train FILE or --dataset snli|scenes.")
+def _extra_splits(options: command.Flags) -> dict[str, str]:
+    files: dict[str, str] = {}
     for entry in options.extra_split:
         name, _, file = entry.partition("=")
-        if not file or name in (*files, "train"):
+        if not file or name in files:
             raise CadanError(f"--extra_split {entry}: write NAME=FILE, with a name of its own.")
         files[name] = file
     return files

@@ -34,6 +34,7 @@ def define_flags() -> None:
 def run(options: command.Flags) -> None:
     command.require(options, "train", "out")
 
+    from cadan_tf.presets.finding import find_base
     from cadan_tf.teaching.student import Student
     from cadan_tf.teaching.teach import Lesson, teach
 
@@ -51,7 +52,7 @@ def run(options: command.Flags) -> None:
 
     from cadan_tf.teaching.teacher import CrossEncoder
 
-    student = Student(Path(options.student).expanduser()) if options.student else None
+    student = Student(Path(find_base(options.student))) if options.student else None
     counts = teach(lesson, out, CrossEncoder(options.teacher, options.exact), student)
     text = (
         "Wrote {pairs:,} pairs, of which {new:,} are new. {taught:,} have the teacher's "

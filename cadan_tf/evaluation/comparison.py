@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from cadan_tf.evaluation.evaluate import shard_answerer
 from cadan_tf.evaluation.metrics import wilson_interval
+from cadan_tf.evaluation.splits import shard_answerer
 from cadan_tf.models import ARCHITECTURES
 from cadan_tf.runs.run import Run
 from data_pipelines.base import console

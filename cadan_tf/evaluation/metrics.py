@@ -15,12 +15,14 @@ LENGTH_EDGES = (0, 15, 20, 25, 35)  # Tokens of both sentences together.
 
 
 def score(answers: Answers, labels: Sequence[str]) -> dict[str, Any]:
+    both = len(labels) == len(set(answers.label)) == 2
     return {
         **score_labels(answers.label, answers.predicted, labels),
+        **({"auc": auc(answers.probabilities[:, 1], answers.label == 1)} if both else {}),
         "loss": _loss(answers.logits, answers.label),
         "calibration_error": calibration_error(answers.probabilities.max(axis=1), answers.correct),
-        "by_length": _by_group(answers, _length_groups(answers)),
-        "by_photo": _by_group(answers, {"with": answers.has_image, "without": ~answers.has_image}),
+        "by_length": by_group(answers, _length_groups(answers)),
+        "by_photo": by_group(answers, {"with": answers.has_image, "without": ~answers.has_image}),
     }
 
 
@@ -47,6 +49,13 @@ def score_labels(label: np.ndarray, predicted: np.ndarray, labels: Sequence[str]
         },
         "confusion": confusion.tolist(),
     }
+
+
+def auc(scores: np.ndarray, positive: np.ndarray) -> float:
+    """The chance that a positive case scores above a negative one. A tie counts half."""
+    negatives, positives = np.sort(scores[~positive]), scores[positive]
+    below = np.searchsorted(negatives, positives) + np.searchsorted(negatives, positives, "right")
+    return float(np.mean(below) / (2 * len(negatives)))
 
 
 def wilson_interval(right: float, pairs: int) -> list[float]:
@@ -84,7 +93,7 @@ def _length_groups(answers: Answers) -> dict[str, np.ndarray]:
     return {**groups, f"{LENGTH_EDGES[-1] + 1}+": length > LENGTH_EDGES[-1]}
 
 
-def _by_group(answers: Answers, groups: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
+def by_group(answers: Answers, groups: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
     return {
         name: {"accuracy": float(answers.correct[members].mean()), "pairs": int(members.sum())}
         for name, members in groups.items()

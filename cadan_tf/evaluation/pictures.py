@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from matplotlib.figure import Figure
 
-from cadan_tf.evaluation.answers import Answerer
+from cadan_tf.runs.answerer import Answerer
 from data_pipelines.text.vocabulary import UNKNOWN
 from export.drawing import fonts
 from export.drawing.explanation import SIDES, explanation_of

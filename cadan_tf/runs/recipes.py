@@ -82,6 +82,7 @@ _WARM_UP = 0.04
 
 RECIPES = {
     "tuned": Recipe(),
+    "finetune": Recipe(batch_size=32, learning_rate=5e-4),
     # Section 3.3. It does not say when to stop, so the dev split decides.
     "paper": Recipe(
         dropout=0.0,

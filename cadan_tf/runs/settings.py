@@ -26,6 +26,7 @@ class Settings:
     image_control: str = "real"
     precision: str = "float32"
     init_from: str | None = None
+    inherits: bool = False  # Keeps the lengths and the photo input of `init_from`.
     wordnet: str | None = None
     replicas: int = 1
     data_fingerprint: str = ""
@@ -34,10 +35,14 @@ class Settings:
     def lengths(self) -> Lengths:
         return Lengths(self.recipe.premise_length, self.recipe.hypothesis_length)
 
-    def resolved(self, data: DataSet, replicas: int) -> "Settings":
+    def resolved(
+        self, data: DataSet, replicas: int, parent: "Settings | None" = None
+    ) -> "Settings":
         """These settings, with what the recipe leaves to the data filled in."""
         recipe, pairs = self.recipe, data.splits["train"].pairs
         lengths = lengths_for(data.length_counts)
+        if parent and self.inherits:
+            lengths = Lengths(*map(max, lengths, parent.lengths))
         enough = min(max(math.ceil(PAIRS_TO_SEE / pairs), FEWEST_EPOCHS), MOST_EPOCHS)
         epochs = recipe.epochs or enough
         steps = min(epochs * pairs // recipe.batch_size, self.max_steps or math.inf)
@@ -60,4 +65,7 @@ class Settings:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Settings":
-        return cls(**{**fields, "recipe": Recipe(**fields["recipe"])})
+        """Every setting must be there: `migrations` adds those that an earlier format lacks."""
+        recipe = {key.name: fields["recipe"][key.name] for key in dataclasses.fields(Recipe)}
+        own = {key.name: fields[key.name] for key in dataclasses.fields(cls)}
+        return cls(**own | {"recipe": Recipe(**recipe)})

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from export.predicting.predictor import load
+from export.predicting.predictor import Predictor, open_model
 from export.store import versions
+from export.store.packed import WEIGHTS
 
 
 class Student:
@@ -14,10 +15,14 @@ class Student:
 
     def __init__(self, base: Path):
         folder = versions.locate(base)
-        self._predictor = load(folder, batch_size=256)
+        self._predictor = Predictor(open_model(folder), batch_size=256)
         self.name, self.labels = str(base), self._predictor.labels
-        checksums = (folder / "variables" / "variables.index").read_bytes()
-        self.fingerprint = hashlib.sha256(checksums).hexdigest()
+        weights = (
+            folder / WEIGHTS
+            if (folder / WEIGHTS).exists()
+            else folder / "variables/variables.index"
+        )
+        self.fingerprint = hashlib.sha256(weights.read_bytes()).hexdigest()
 
     def probabilities(self, premises: list[str], hypotheses: list[str]) -> np.ndarray:
         answers = self._predictor.predict(premises, hypotheses)

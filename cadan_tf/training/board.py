@@ -13,8 +13,9 @@ from tensorboard.plugins import projector
 from tensorboard.plugins.hparams import api as hparams
 
 from cadan_tf.evaluation import pictures
-from cadan_tf.evaluation.answers import Answerer, Answers
+from cadan_tf.evaluation.answers import Answers
 from cadan_tf.runs import architectures
+from cadan_tf.runs.answerer import Answerer
 from cadan_tf.runs.run import Run
 from cadan_tf.training.step import Outcome
 from data_pipelines.text.vocabulary import RESERVED

@@ -10,6 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from cadan_tf.runs.weights import by_name
 from data_pipelines.base import atomic, console
 
 KEPT = 2
@@ -35,12 +36,13 @@ class Checkpoints:
     def __init__(self, folder: Path, variables: Sequence[keras.Variable]):
         self._folder = folder
         self._variables = variables
+        self._named = by_name(variables)
 
     def save(self, progress: Progress) -> None:
-        values = [variable.numpy() for variable in self._variables]
+        values = {name: variable.numpy() for name, variable in self._named.items()}
         path = self._folder / f"step-{progress.step:09d}.npz"
         with atomic.whole_file(path) as scratch:
-            np.savez(scratch, *values, progress=json.dumps(dataclasses.asdict(progress)))
+            np.savez(scratch, **values, progress=json.dumps(dataclasses.asdict(progress)))
         # One after this step is left from before a fall back, and is damaged.
         kept = [file for file in self._files() if file <= path][-KEPT:]
         for file in (*self._files(), *self._folder.glob(".partial.*")):
@@ -52,12 +54,15 @@ class Checkpoints:
         for file in reversed(self._files()):
             try:
                 with np.load(file) as stored:
-                    values = [stored[f"arr_{index}"] for index in range(len(self._variables))]
+                    # Format 1 has them in the order of the variables, without names.
+                    numbered = {f"arr_{n}": variable for n, variable in enumerate(self._variables)}
+                    variables = numbered if "arr_0" in stored else self._named
+                    values = [(variable, stored[name]) for name, variable in variables.items()]
                     progress = Progress(**json.loads(stored["progress"].item()))
             except (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError):
                 console.notice(f"warning: {file} is damaged. Falling back to what came before it.")
                 continue
-            for variable, value in zip(self._variables, values, strict=True):
+            for variable, value in values:
                 variable.assign(value)
             return progress
         return Progress()

@@ -9,9 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from cadan_tf.evaluation import metrics
-from cadan_tf.evaluation.answers import Answerer
+from cadan_tf.evaluation.splits import answer_batches
 from cadan_tf.runs import architectures
-from cadan_tf.runs.run import Best, Run
+from cadan_tf.runs.answerer import Answerer
+from cadan_tf.runs.bundle import Best
+from cadan_tf.runs.run import Run
 from cadan_tf.training import signals
 from cadan_tf.training.board import Board
 from cadan_tf.training.checkpoints import Checkpoints, Progress
@@ -83,8 +85,10 @@ class Loop:
                 done = progress.pairs / (pairs * self._recipe.epochs)
                 done = max(done, progress.step / (self._settings.max_steps or np.inf))
                 rate = self._recipe.learning_rate_at(done)
+                compiling = self._step.compile_seconds
                 with self._board.profiling(progress.step + 1):
                     outcome = self._step(batch, batches.element_spec, rate)
+                console.discount(bar, self._step.compile_seconds - compiling)
                 self._check(outcome.loss, progress)
                 progress.step += 1
                 progress.step_in_epoch += 1
@@ -101,7 +105,7 @@ class Loop:
         if self._cluster.is_chief:
             if self._judged is not self._step.model:
                 self._judged.set_weights(self._step.model.get_weights())
-            answers = self._answerer.answer(self._dev)
+            answers = answer_batches(self._answerer, self._dev)
             self._check(answers.logits.sum(), progress)
             scores = metrics.score(answers, self._run.data.labels)
             score = scores[self._recipe.select_by]

@@ -9,8 +9,9 @@ import numpy as np
 
 from cadan_tf.models import ModelConfig
 from cadan_tf.runs import architectures
+from cadan_tf.runs.bundle import Bundle
 from cadan_tf.runs.recipes import NETWORK
-from cadan_tf.runs.run import MANIFEST, METRICS, Run
+from cadan_tf.runs.run import MANIFEST, METRICS, Run, keeps_photos
 from cadan_tf.runs.settings import Settings
 from cadan_tf.training.board import Board
 from cadan_tf.training.checkpoints import Progress
@@ -34,15 +35,17 @@ def train(
     out: Path,
     settings: Settings,
     *,
+    parent: Bundle | None = None,
     strategy: str = "auto",
     overwrite: bool = False,
     checkpoint_steps: int = 500,
     profile_steps: tuple[int, int] | None = None,
 ) -> dict[str, Any]:
-    """Trains to the end, and gives the run's metrics."""
+    """Trains to the end, and gives the metrics. `parent` is by default the run at `init_from`."""
     cluster = Cluster(strategy)
     data = DataSet(data_path)
-    settings = settings.resolved(data, cluster.replicas)
+    parent = parent or (Run(settings.init_from) if settings.init_from else None)
+    settings = settings.resolved(data, cluster.replicas, parent.settings if parent else None)
     if settings.recipe.batch_size % cluster.replicas:
         raise CadanError(f"batch_size must be a multiple of the {cluster.replicas} replicas.")
 
@@ -54,9 +57,9 @@ def train(
             console.notice(f"{out} is already trained with these settings.")
             return Run(out).metrics() or {}
 
-        words, model, judged = _models(data, settings, cluster)
+        words, model, judged = _models(data, settings, cluster, parent)
         if fresh:
-            Run.create(out, settings, data, words)
+            Run.create(out, settings, data, words, parent)
         cluster.total(0)  # The other workers wait here for the chief to make the run.
         run = Run(out)
         _check_settings(run, settings)
@@ -67,7 +70,7 @@ def train(
         with contextlib.closing(Board(run, cluster.is_chief, profile_steps)) as board:
             progress = Loop(run, cluster, feed, step, judged, board).train(checkpoint_steps)
             if cluster.is_chief:
-                board.projector(run.load_best()[0])
+                board.projector(run.load_best(warn=False)[0])
                 manifest.write_json(out / METRICS, _metrics(run, progress, step, cluster))
         cluster.total(0)
         return run.metrics() or {}
@@ -78,15 +81,24 @@ def _is_fresh(out: Path, settings: Settings, data: DataSet, overwrite: bool) -> 
     if manifest.is_vacant(out):
         return True
     if overwrite:
+        if _is_unfinished(out, settings):  # The command is being repeated, by a scheduler perhaps.
+            return False
         manifest.refuse_to_destroy(out, [data.path, settings.init_from])
         return True
     if not (out / MANIFEST).exists():
         raise CadanError(
             f"{out}: this folder holds something other than a run. "
-            "Choose another --out, or replace all of it with --overwrite."
+            "Choose another --out, or write beside its files with --overwrite."
         )
     _check_settings(Run(out), settings)
     return False
+
+
+def _is_unfinished(out: Path, settings: Settings) -> bool:
+    try:
+        return not (out / METRICS).exists() and Run(out).settings == settings
+    except CadanError:
+        return False
 
 
 def _check_settings(run: Run, settings: Settings) -> None:
@@ -102,10 +114,11 @@ def _check_settings(run: Run, settings: Settings) -> None:
 
 
 def _models(
-    data: DataSet, settings: Settings, cluster: Cluster
+    data: DataSet, settings: Settings, cluster: Cluster, parent: Bundle | None
 ) -> tuple[list[str], keras.Model, keras.Model]:
     """The vocabulary, the model to train, and the float32 model on one device to judge it by."""
-    earlier = WarmStart(settings.init_from, data) if settings.init_from else None
+    kept = keeps_photos(settings, data, parent)
+    earlier = WarmStart(parent, data, kept) if parent else None
     words, vectors = earlier.words if earlier else data.words, data.vectors()
     if earlier and earlier.table is not None:
         table = {"word_size": earlier.table.shape[1], "train_words": earlier.table.trainable}
@@ -117,7 +130,7 @@ def _models(
     config = ModelConfig(
         vocabulary_size=len(words),
         label_count=len(data.labels),
-        feature_size=data.feature_size,
+        feature_size=parent.feature_size if parent and kept else data.feature_size,
         relation_slots=len(thesaurus.links) if thesaurus else 1,
         **table,
         **{key: getattr(settings.recipe, key) for key in NETWORK},
@@ -149,7 +162,8 @@ def _introduce(run: Run, cluster: Cluster, model: keras.Model) -> None:
         f"Training {settings.model} ({architectures.trainable_parameters(model):,} weights) on "
         f"{split.pairs:,} pairs with recipe {settings.recipe_name}, under XLA on "
         f"{cluster.describe()}.\n"
-        f"It reads {describe_cuts(run.data.length_counts, settings.lengths)}."
+        f"It reads {describe_cuts(run.data.length_counts, settings.lengths)}.\n"
+        "It starts after XLA has compiled the step, which can take a minute."
     )
     skewed = max(split.label_counts) >= IMBALANCE * min(split.label_counts)
     if skewed and settings.recipe.class_weights == "none":

@@ -1,11 +1,11 @@
-"""Starts a model from an earlier run's weights, with new words and other labels."""
+"""Starts a model from a trained one's weights, with new words and other labels."""
 
 import keras
 import numpy as np
 
 from cadan_tf.layers import ImageContext, Relations
 from cadan_tf.runs import architectures
-from cadan_tf.runs.run import Run
+from cadan_tf.runs.bundle import Bundle
 from cadan_tf.training.thesaurus import Thesaurus
 from data_pipelines.base import console
 from data_pipelines.base.errors import CadanError
@@ -14,55 +14,66 @@ from data_pipelines.text.vocabulary import RESERVED
 
 
 class WarmStart:
-    def __init__(self, path: str, data: DataSet):
-        self._run, self._data = Run(path), data
-        self._model, _ = self._run.load_best()
+    """`keeps_photos` says that the data set has none, and the parent's photo input stays."""
+
+    def __init__(self, parent: Bundle, data: DataSet, keeps_photos: bool):
+        self._parent, self._data = parent, data
+        self._same_photos = keeps_photos or (
+            (data.feature_size, data.image_encoder) == (parent.feature_size, parent.image_encoder)
+        )
+        self._model, _ = parent.load_best()
         self.table = architectures.word_table(self._model)
-        known = set(self._run.words)
+        relations, known = architectures.relations(self._model), set(parent.words)
         self._new_words = [word for word in data.words if word not in known]
-        self.words = [*self._run.words, *self._new_words]
+        if relations and not (data.vectors_source or self.table is None or self.table.trainable):
+            self._new_words = []  # It has learned what to make of an unknown word, not of noise.
+        self.words = [*parent.words, *self._new_words]
         self.thesaurus = None
-        if relations := architectures.relations(self._model):
-            known_words = np.pad(relations.words.numpy(), [(0, len(self._new_words)), (0, 0)])
-            self.thesaurus = Thesaurus(known_words, relations.links.numpy())
+        if relations:
+            facts = np.pad(relations.words.numpy(), [(0, len(self._new_words)), (0, 0)])
+            self.thesaurus = Thesaurus(facts, relations.links.numpy())
 
     def initialise(self, model: keras.Model) -> None:
         """Copies every weight that still means the same. The others keep their fresh values."""
-        old_data = self._run.data
-        same_photos = self._data.feature_size == old_data.feature_size and (
-            self._data.image_encoder == old_data.image_encoder
-        )
-        old_layers, layers = ([x for x in m.layers if x.weights] for m in (self._model, model))
-        if [type(layer) for layer in old_layers] != [type(layer) for layer in layers]:
-            raise self._mismatch("its layers are not this model's")
-        for old_layer, layer in zip(old_layers, layers, strict=True):
-            if isinstance(layer, Relations):
-                continue
+        layers = self._matching_layers(model)
+        for old_layer, layer in layers:
+            gives_logits = layer is layers[-1][1] or layer.name.endswith("logits")
+            fresh = isinstance(layer, ImageContext) and not self._same_photos
             for old, new in zip(old_layer.weights, layer.weights, strict=True):
                 value = old.numpy()
                 if old is self.table:
                     new.assign(np.vstack([value, self._new_vectors(value)]))
-                elif layer is layers[-1]:
+                elif gives_logits:
                     new.assign(self._shared_labels(value, new.numpy()))
-                elif isinstance(layer, ImageContext) and not same_photos and new.name != "no_image":
+                elif isinstance(layer, Relations) or (fresh and new.name != "no_image"):
                     continue
                 elif old.shape == new.shape:
                     new.assign(value)
                 else:
                     raise self._mismatch(f"{old.path} is {old.shape} there and {new.shape} here")
-        labels = [label for label in self._data.labels if label not in old_data.labels]
+        labels = [label for label in self._data.labels if label not in self._parent.labels]
         console.notice(
-            f"Starting from {self._run.path}, with {len(self._new_words):,} new words"
+            f"Starting from {self._parent.name}, with {len(self._new_words):,} new words"
             + f", new labels ({', '.join(labels)})" * bool(labels)
-            + " and a new image layer" * (not same_photos and self._data.feature_size > 0)
+            + " and a new image layer" * (not self._same_photos and self._data.feature_size > 0)
             + "."
         )
 
+    def _matching_layers(self, model: keras.Model) -> list[tuple[keras.Layer, keras.Layer]]:
+        """By name, which lets a network grow a photo's part. Unnamed layers go by their order."""
+        old, new = ([x for x in m.layers if x.weights] for m in (self._model, model))
+        named = {layer.name: layer for layer in new}
+        if model.name == self._model.name and all(layer.name in named for layer in old):
+            new = [named[layer.name] for layer in old]
+        if list(map(type, old)) != list(map(type, new)):
+            raise self._mismatch("its layers are not this model's")
+        return list(zip(old, new, strict=True))
+
     def _new_vectors(self, table: np.ndarray) -> np.ndarray:
         """The new words' vectors, carried into the old table's space by the shared words."""
-        vectors = self._data.vectors()
+        vectors = self._data.vectors() if self._new_words else None
         rows = {word: row for row, word in enumerate(self._data.words) if word not in RESERVED}
-        shared = [(rows[word], row) for row, word in enumerate(self._run.words) if word in rows]
+        shared = [(rows[word], row) for row, word in enumerate(self._parent.words) if word in rows]
         if vectors is None or len(shared) < vectors.shape[1]:
             size = (len(self._new_words), table.shape[1])
             return np.random.default_rng(0).normal(0, table.std(), size)
@@ -73,10 +84,14 @@ class WarmStart:
     def _shared_labels(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
         if old.shape[:-1] != new.shape[:-1]:
             raise self._mismatch("its last hidden layer has another size")
-        for column, label in enumerate(self._data.labels):
-            if label in self._run.data.labels:
-                new[..., column] = old[..., self._run.data.labels.index(label)]
+        before, now = self._parent.labels, self._data.labels
+        dropped = [column for column, label in enumerate(before) if label not in now]
+        for column, label in enumerate(now):
+            if label in before:
+                new[..., column] = old[..., before.index(label)]
+            elif dropped and len(set(now) - set(before)) == 1:  # Such as "not_entailment".
+                new[..., column] = old[..., dropped].mean(axis=-1)
         return new
 
     def _mismatch(self, cause: str) -> CadanError:
-        return CadanError(f"--init_from {self._run.path}: {cause}. Keep its model and sizes.")
+        return CadanError(f"--init_from {self._parent.name}: {cause}. Keep its model and sizes.")

@@ -17,12 +17,19 @@ def notice(message: str) -> None:
 def progress(
     items: Iterable[Any] | None = None, *, what: str, unit: str, total: float | None = None
 ) -> tqdm:
-    """A bar on a terminal, and a line twice a minute in a log."""
+    """A bar on a terminal or in a notebook, and a line twice a minute in a log."""
     common: dict[str, Any] = {"desc": what, "unit": f" {unit}", "total": total, "leave": False}
-    if sys.stderr.isatty():
+    if sys.stderr.isatty() or "ipykernel" in sys.modules:
         return tqdm(items, mininterval=0.2, dynamic_ncols=True, **common)
     interval = LOG_INTERVAL_SECONDS
     return _Lines(items, mininterval=interval, maxinterval=interval, delay=interval, **common)
+
+
+def discount(bar: tqdm, seconds: float) -> None:
+    """Takes time that was spent on something else out of a bar's rate and its estimate."""
+    if not bar.disable:
+        bar.start_t += seconds
+        bar.last_print_t += seconds
 
 
 class _Lines(tqdm):

@@ -1,6 +1,7 @@
 """The JSON file that says what a folder is, and in which format."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +47,11 @@ def is_vacant(folder: Path) -> bool:
     return not folder.exists() or not any(folder.iterdir())
 
 
-def refuse_to_destroy(folder: Path, inputs: list[str | Path | None]) -> None:
-    """Even `--overwrite` does not replace a folder that holds the command's own inputs."""
-    for held in (Path.cwd(), *(Path(path).resolve() for path in inputs if path)):
+def refuse_to_destroy(folder: Path, inputs: Iterable[object]) -> None:
+    """Even `--overwrite` does not write a folder that holds the command's own inputs."""
+    for held in (
+        Path.cwd(),
+        *(Path(x).resolve() for x in inputs if x and isinstance(x, str | Path)),
+    ):
         if held.is_relative_to(folder.resolve()):
             raise CadanError(f"{folder}: replacing it would destroy {held}. Choose another --out.")

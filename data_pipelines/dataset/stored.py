@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import math
+import os
 import zlib
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import tensorflow as tf
 
 from data_pipelines.base.errors import CadanError
 from data_pipelines.base.manifest import read_manifest
-from data_pipelines.images.encoders import Encoder
+from data_pipelines.base.paths import Place
 from data_pipelines.text.tokenizer import Tokenizer
 
 FORMAT_VERSION = 2
@@ -36,10 +37,10 @@ class Split:
 
 
 class DataSet:
-    """Each file is checked against the manifest's checksum before it is used."""
+    """What `cadan_tf.prepare` gives. Each file is checked against its checksum before use."""
 
-    def __init__(self, path: str | Path):
-        self.path = str(path)
+    def __init__(self, path: Place):
+        self.path = os.fspath(path)
         manifest = read_manifest(
             self.path, MANIFEST, kind="data set", maker="prepare", newest=FORMAT_VERSION
         )
@@ -53,6 +54,16 @@ class DataSet:
         # For the premise and the hypothesis: how many training pairs have each length.
         self.length_counts: list[list[int]] = manifest["length_counts"]
         self._checksums: dict[str, int] = manifest["checksums"]
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            f"{name}: {split.pairs:,} pairs, {split.with_image:,} with a photo, "
+            f"{sum(split.skipped.values()):,} rows skipped"
+            for name, split in self.splits.items()
+        )
 
     @functools.cached_property
     def tokenizer(self) -> Tokenizer:
@@ -69,14 +80,6 @@ class DataSet:
     def feature_moments(self) -> np.ndarray:
         """`[2, feature_size]`: the mean and the standard deviation over the training photos."""
         return np.load(io.BytesIO(self._read(FEATURE_MOMENTS)))
-
-    def encoder(self) -> Encoder:
-        if not self.image_encoder:
-            raise CadanError(
-                "this model was trained on precomputed features, so it cannot read a photo. "
-                "Give --image_features, or leave photos out with --image_column none."
-            )
-        return Encoder.open(Path(self.path, ENCODER))
 
     def shards(self, split: str, part: int = 0, parts: int = 1) -> list[str]:
         """The paths of a split's shards, or of one worker's share of them."""
@@ -130,10 +133,16 @@ def checksums(folder: Path) -> dict[str, int]:
     return {path.relative_to(folder).as_posix(): zlib.crc32(path.read_bytes()) for path in files}
 
 
+def own_files(folder: Path) -> list[Path]:
+    """What `prepare` wrote, by its manifest's list. Somebody else's dataset.json lists nothing."""
+    try:
+        names = json.loads((folder / MANIFEST).read_bytes())["checksums"].keys()
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return []
+    return [folder / name for name in (MANIFEST, *names)]
+
+
 def holds_only_a_data_set(folder: Path) -> bool:
-    """Whether `prepare` wrote every file in `folder`."""
-    if not (folder / MANIFEST).is_file():
-        return False
-    ours = {MANIFEST, *DataSet(folder)._checksums}
-    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return all(file.as_posix() in ours or file.name.startswith(".") for file in files)
+    """Whether `prepare` wrote every file in `folder`, but for hidden ones."""
+    ours, files = set(own_files(folder)), filter(Path.is_file, folder.rglob("*"))
+    return bool(ours) and all(file in ours or file.name.startswith(".") for file in files)

@@ -13,7 +13,7 @@ from data_pipelines.base import console
 from data_pipelines.base.errors import CadanError
 from data_pipelines.preparing.photos import Photos
 from data_pipelines.preparing.staging import CHUNK, StagedPair, Staging
-from data_pipelines.readers import BadRow, Pair, ReadOptions, Tally, read_pairs
+from data_pipelines.readers import BadRow, Pair, ReadOptions, Table, Tally, read_pairs
 from data_pipelines.readers.limits import MAX_LABELS
 from data_pipelines.text.tokenizer import Tokenizer
 
@@ -38,9 +38,11 @@ class Intake:
         self._photos = photos
         self._require_image = require_image
 
-    def read(self, name: str, source: str, hold_out: Mapping[str, float] | None = None) -> None:
+    def read(
+        self, name: str, source: str | Table, hold_out: Mapping[str, float] | None = None
+    ) -> None:
         """Stages a file as the split `name`, less the shares that `hold_out` gives to others."""
-        number, tally = len(self._tallies), Tally(source)
+        number, tally = len(self._tallies), Tally(str(source))
         self._tallies.append(tally)
         self._splits.append(name)
         usable = self._usable(source, tally)
@@ -101,7 +103,7 @@ class Intake:
             for line in tally.describe():
                 console.notice(f"{tally.source}: skipped {line}")
 
-    def _usable(self, source: str, tally: Tally) -> Iterator[tuple[int, Pair, str | None]]:
+    def _usable(self, source: str | Table, tally: Tally) -> Iterator[tuple[int, Pair, str | None]]:
         labels: set[str] = set()
         rows = console.progress(read_pairs(source, self._options), what="Reading", unit="rows")
         for number, row in enumerate(rows):

@@ -21,7 +21,7 @@ from data_pipelines.preparing.intake import Intake
 from data_pipelines.preparing.photos import EncodedPhotos, Photos, PrecomputedPhotos
 from data_pipelines.preparing.staging import Staging
 from data_pipelines.preparing.words import MIN_COUNT, Words, choose_words
-from data_pipelines.readers import ReadOptions
+from data_pipelines.readers import ReadOptions, Table
 from data_pipelines.text.tokenizer import Tokenizer
 
 
@@ -29,8 +29,8 @@ from data_pipelines.text.tokenizer import Tokenizer
 class Sources:
     """What a data set is made from. The flags of `cadan prepare` describe each field."""
 
-    splits: Mapping[str, str]  # A file for "train", and for any others.
-    more_training: Sequence[str] = ()  # Further files for "train".
+    splits: Mapping[str, str | Table]  # Pairs for "train", and for any others.
+    more_training: Sequence[str | Table] = ()  # Further pairs for "train".
     read: ReadOptions = dataclasses.field(default_factory=ReadOptions)
     holdout: float = 0.1
     vectors: str | None = None
@@ -45,7 +45,7 @@ class Sources:
 def prepare(sources: Sources, out: Path, overwrite: bool = False) -> DataSet:
     """Writes a data set at `out`. An earlier data set there is replaced once the new is whole."""
     _check(sources, out, overwrite)
-    with atomic.sole_writer(out), atomic.whole_folder(out) as folder:
+    with atomic.sole_writer(out), atomic.whole_folder(out, stored.own_files(out)) as folder:
         database = folder.with_name(f"{folder.name}.sqlite")
         database.unlink(missing_ok=True)
         try:
@@ -67,7 +67,7 @@ def _check(sources: Sources, out: Path, overwrite: bool) -> None:
     if not overwrite and not stored.holds_only_a_data_set(out):
         raise CadanError(
             f"{out}: this folder holds something other than a data set. "
-            "Choose another --out, or replace all of it with --overwrite."
+            "Choose another --out, or write beside its files with --overwrite."
         )
     inputs = [sources.read.images, sources.vectors, sources.image_features, sources.image_weights]
     manifest.refuse_to_destroy(out, [*sources.splits.values(), *sources.more_training, *inputs])

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
@@ -13,6 +13,7 @@ MAX_CUT_WORDS_SHOWN = 20
 class Answer(TypedDict):
     label: str
     probabilities: dict[str, float]
+    cut: NotRequired[list[str]]  # The sentences that were longer than the model reads.
 
 
 class Word(NamedTuple):
@@ -92,7 +93,10 @@ def answer_of(row: Mapping[str, Any], labels: Sequence[str]) -> Answer:
     # By way of text, which keeps only the digits that a float32 holds.
     shares = [float(str(np.float32(share))) for share in row["probabilities"]]
     probabilities = dict(zip(labels, shares, strict=True))
-    return {"label": max(labels, key=probabilities.__getitem__), "probabilities": probabilities}
+    answer = Answer(label=max(labels, key=probabilities.__getitem__), probabilities=probabilities)
+    if cut := [side for side in SIDES if row.get(f"{side}_read", 0) < row.get(f"{side}_length", 0)]:
+        answer["cut"] = cut
+    return answer
 
 
 def sentence_of(row: Mapping[str, Any], side: str) -> Sentence:

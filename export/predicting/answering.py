@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 
 from data_pipelines.base.errors import CadanError
-from data_pipelines.readers import BadRow, Pair
-from export.drawing.explanation import SIDES, Answer, answer_of, sentence_of
+from data_pipelines.base.paths import Place
+from data_pipelines.readers import BadRow, Pair, Table, place
+from export.drawing.explanation import SIDES, Answer, answer_of
 from export.predicting import questions
 from export.predicting.model import BadInput, Model, uses_images
 from export.predicting.questions import Question
@@ -17,6 +19,15 @@ LINES_NAMED = 3
 FindFeatures = Callable[[str], np.ndarray | None]
 
 
+def feature_finder(file: Place | None) -> FindFeatures | None:
+    """Looks photos up by name in an .npz of `ids` and `features`."""
+    if not file:
+        return None
+    from data_pipelines.images.features import FeatureFile
+
+    return FeatureFile(Path(file).expanduser()).get
+
+
 @dataclasses.dataclass(frozen=True)
 class Result:
     """A row with its answer, or else with an error."""
@@ -24,13 +35,14 @@ class Result:
     row: Pair | BadRow
     answer: Answer | None = None
     error: str = ""
+    tokens: tuple[bytes, ...] = ()  # Of the premise and of the hypothesis, a space apart.
+    saw_image: bool = False
 
-    def located_error(self, file: str | None) -> str:
+    def located_error(self, file: str | Table | None) -> str:
         """The error under its file and line, which the reader's own complaints already name."""
         if file and self.error and isinstance(self.row, Pair):
-            return (
-                f"{'standard input' if file == '-' else file}, line {self.row.line}: {self.error}"
-            )
+            name = "standard input" if file == "-" else file
+            return f"{place(name, self.row.line)}: {self.error}"
         return self.error
 
 
@@ -49,8 +61,8 @@ class Doubts:
     def warnings(self, with_lines: bool) -> Iterator[str]:
         for doubt, count in self._counts.items():
             lines = ", ".join(map(str, self._first_lines[doubt]))
-            place = f"line {lines}" if count == 1 else f"{count:,} rows, from lines {lines}"
-            yield f"warning: {place}: {doubt}" if with_lines else f"warning: {doubt}"
+            where = f"line {lines}" if count == 1 else f"{count:,} rows, from lines {lines}"
+            yield f"warning: {where}: {doubt}" if with_lines else f"warning: {doubt}"
 
 
 class RowAnswerer:
@@ -71,8 +83,7 @@ class RowAnswerer:
                 if isinstance(reply, BadInput):
                     yield Result(row, error=str(reply))
                 else:
-                    self._check_words(reply, row.line)
-                    yield Result(row, answer_of(reply, self._model.labels))
+                    yield self._result(row, question, reply)
 
     def question(self, row: Pair | BadRow) -> Question | BadInput:
         """What to ask the model about a row, or why nothing can be asked."""
@@ -83,10 +94,16 @@ class RowAnswerer:
         except CadanError as error:
             return BadInput(str(error))
 
+    def note_cuts(self, answer: Answer, line: int) -> None:
+        for side in answer.get("cut", ()):
+            self.doubts.add(questions.cut_off(self._model, side, "`cadan check`"), line)
+
     def _with_image(self, question: Question, pair: Pair) -> Question:
         if not pair.image:
             return question
         if not uses_images(self._model):
+            if not pair.premise:
+                raise CadanError(questions.PREMISE_NEEDED)
             self.doubts.add(questions.IMAGE_IGNORED, pair.line)
             return question
         if self._find_features:
@@ -106,15 +123,19 @@ class RowAnswerer:
         )
         return question
 
-    def _check_words(self, reply: questions.Row, line: int) -> None:
+    def _result(
+        self, row: Pair | BadRow, question: Question | BadInput, reply: questions.Reply
+    ) -> Result:
+        answer, tokens = answer_of(reply, self._model.labels), []
         for side in SIDES:
-            sentence = sentence_of(reply, side)
-            if sentence.mostly_unknown:
+            length = int(reply[f"{side}_length"])
+            tokens.append(b" ".join(reply[f"{side}_tokens"][:length]))
+            if 2 * np.count_nonzero(reply[f"{side}_known"][:length]) < length:
                 doubt = f"most of the {side}'s words are unknown to the model."
-                self.doubts.add(f"{doubt} Is it in the language of the training data?", line)
-            if sentence.mostly_cut:
-                doubt = f"most of the {side} is cut off: the model reads {sentence.read} tokens."
-                self.doubts.add(f"{doubt} Shorten it, or split it.", line)
+                self.doubts.add(f"{doubt} Is it in the language of the training data?", row.line)
+        self.note_cuts(answer, row.line)
+        saw_image = bool(_photo(question)) or getattr(question, "features", None) is not None
+        return Result(row, answer, tokens=tuple(tokens), saw_image=saw_image)
 
 
 def _photo(question: Question | BadInput) -> bytes:

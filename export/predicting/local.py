@@ -12,11 +12,11 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from data_pipelines.base.errors import CadanError
 from data_pipelines.base.graph_errors import plain_message
+from export.drawing.explanation import SIDES
+from export.predicting import forks
+from export.predicting.loading import load_into
 from export.predicting.model import BadInput, Columns
 from export.store.card import EXTRAS, WARMUP, read_card
-
-# The session loader logs that it is deprecated, which is nothing that a user can act on.
-tf.get_logger().addFilter(lambda record: "saved_model.loader_impl" not in record.getMessage())
 
 
 class LocalModel:
@@ -27,8 +27,11 @@ class LocalModel:
     """
 
     def __init__(self, folder: Path) -> None:
+        forks.check()
+        card = read_card(folder)
         self.folder = folder
-        self.labels: list[str] = read_card(folder)["labels"]
+        self.labels: list[str] = card["labels"]
+        self.lengths = [card["limits"][f"{side}_tokens_read"] for side in SIDES]
         self._closed = False
         self._calls: dict[str, _Call] = {}
         weakref.finalize(self, self._calls.clear)  # At exit, before TensorFlow is torn down.
@@ -36,14 +39,21 @@ class LocalModel:
         config.gpu_options.allow_growth = True
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         try:
-            with self._session.graph.as_default():
-                graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
-        except (OSError, RuntimeError, ValueError, tf.errors.OpError) as error:
+            graph = load_into(self._session, folder)
+        except (
+            OSError,
+            RuntimeError,
+            LookupError,
+            ValueError,
+            DecodeError,
+            tf.errors.OpError,
+        ) as error:
             self.close()
             raise self._damaged(error) from None
         self.signatures = dict(graph.signature_def)
 
     def run(self, signature: str, inputs: Columns) -> Columns:
+        forks.check()
         if self._closed:
             raise RuntimeError(f"{self.folder}: this model is closed.")
         if signature not in self._calls:
@@ -99,13 +109,13 @@ class _Call:
 
     def __call__(self, inputs: Columns) -> Columns:
         feeds = (
-            _shaped(name, np.asarray(inputs[name], dtype), shape)
+            shaped(name, np.asarray(inputs[name], dtype), shape)
             for name, (dtype, shape) in self._inputs.items()
         )
         return dict(zip(self._outputs, self._run(*feeds), strict=True))
 
 
-def _shaped(name: str, column: np.ndarray, shape: list[int | None]) -> np.ndarray:
+def shaped(name: str, column: np.ndarray, shape: list[int | None]) -> np.ndarray:
     if column.shape == (0,):  # JSON has one spelling for no rows, whatever their width.
         return column.reshape([size or 0 for size in shape])
     if column.ndim != len(shape) or list(column.shape[1:]) != shape[1:]:

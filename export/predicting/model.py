@@ -24,6 +24,10 @@ class Model(Protocol):
     def signatures(self) -> Collection[str]:
         """The names of the signatures."""
 
+    @property
+    def lengths(self) -> Sequence[int]:
+        """How many tokens of a premise, and of a hypothesis, it reads."""
+
     def run(self, signature: str, inputs: Columns) -> Columns:
         """Runs one signature, or raises BadInput."""
 

@@ -1,75 +1,92 @@
-"""`cadan_tf.load` and what it returns."""
+"""What `cadan_tf.load` returns."""
 
-import io
-import itertools
+import functools
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageOps
+from PIL import Image
 
 from data_pipelines.base.errors import CadanError
-from export.drawing.explanation import Answer, answer_of
-from export.predicting import questions
+from export.drawing.explanation import Answer, Explanation, answer_of
+from export.predicting import arguments, checking, questions
 from export.predicting.model import BadInput, Model, uses_images
 from export.predicting.questions import BATCH_SIZE, Question
 from export.store import versions
 
 TIMEOUT = 60.0
+WINDOW = 4096  # Pairs that are sorted by length together.
 
-Photo = str | os.PathLike[str] | bytes | Image.Image | None
-
-
-def load(
-    source: str | os.PathLike[str], *, batch_size: int = BATCH_SIZE, timeout: float = TIMEOUT
-) -> "Predictor":
-    """Opens an exported model.
-
-    Args:
-        source: The folder that `cadan export` wrote, one version inside it, or the address of
-            `cadan serve` or TF Serving, as `http://HOST:PORT[/v1/models/NAME]`.
-        batch_size: The most pairs that go to the model at once.
-        timeout: Seconds to wait for a server's answer to one batch.
-    """
-    if batch_size < 1:
-        raise CadanError(f"batch_size is {batch_size}. It must be 1 or more.")
-    return Predictor(open_model(source, timeout), batch_size)
+Picture = str | os.PathLike[str] | bytes | Image.Image | np.ndarray | None
+_LEFT_OUT: Any = object()
 
 
 def open_model(source: str | os.PathLike[str], timeout: float = TIMEOUT) -> Model:
     """Imports only the side that is needed, so that a client never waits for TensorFlow."""
-    if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
+    if is_url(source):
         from export.predicting.client import RemoteModel
 
-        return RemoteModel(source, timeout)
+        return RemoteModel(os.fspath(source), timeout)
     folder = versions.locate(Path(source).expanduser())
     from export.predicting.local import LocalModel
 
     return LocalModel(folder)
 
 
-class Predictor:
-    """Answers with an exported model. Made by `cadan_tf.load`, and safe to share among threads."""
+def is_url(source: object) -> bool:
+    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
 
-    def __init__(self, model: Model, batch_size: int) -> None:
-        self._model = model
-        self._batch_size = batch_size
+
+class Explained(dict[str, Any]):
+    """An explanation as plain data, which a notebook shows as its picture."""
+
+    def __init__(self, explanation: Explanation):
+        super().__init__(explanation.as_json())
+        self._explanation = explanation
+
+    def _repr_html_(self) -> str:
+        from export.drawing import page
+
+        return page.fragment(self._explanation)
+
+
+class Predictor:
+    """Answers with a model. Made by `cadan_tf.load`, and safe to share among threads.
+
+    It pickles as its `source`, which the other process opens when it first needs it.
+    """
+
+    def __init__(
+        self,
+        model: Model | None,
+        batch_size: int = BATCH_SIZE,
+        source: str = "",
+        reopen: Callable[[str], Model] = open_model,
+    ) -> None:
+        if batch_size < 1:
+            raise CadanError(f"batch_size is {batch_size}. It must be 1 or more.")
+        self.source = source
+        self._opened, self._batch_size, self._reopen = model, batch_size, reopen
+
+    @property
+    def model(self) -> Model:
+        return self._opened or _reopened(self._reopen, self.source, os.getpid())
 
     @property
     def labels(self) -> list[str]:
         """The labels that the model chooses among."""
-        return list(self._model.labels)
+        return list(self.model.labels)
 
     @overload
     def predict(  # type: ignore[overload-overlap]
         self,
-        premise: str,
+        premise: str | None,
         hypothesis: str,
-        image: Photo = None,
+        image: Picture = None,
         *,
         image_features: ArrayLike | None = None,
     ) -> Answer: ...
@@ -77,24 +94,31 @@ class Predictor:
     @overload
     def predict(
         self,
-        premise: str | Iterable[str],
-        hypothesis: str | Iterable[str],
-        image: Photo | Iterable[Photo] = None,
+        premise: str | Iterable[Any] | None,
+        hypothesis: str | Iterable[str] = ...,
+        image: Picture | Iterable[Picture] = None,
         *,
         image_features: ArrayLike | Iterable[ArrayLike | None] | None = None,
     ) -> list[Answer]: ...
 
     def predict(
-        self, premise: Any, hypothesis: Any, image: Any = None, *, image_features: Any = None
+        self,
+        premise: Any,
+        hypothesis: Any = _LEFT_OUT,
+        image: Any = None,
+        *,
+        image_features: Any = None,
     ) -> Answer | list[Answer]:
         """Returns `{"label": ..., "probabilities": {LABEL: p}}`, or a list of them for lists.
 
-        A single value beside lists goes with every pair.
+        A single value beside lists goes with every pair. If a sentence is longer than the model
+        reads, there is a warning, and its answer names it under `"cut"`.
 
         Args:
-            premise: A sentence, or a list of them.
+            premise: A sentence or a list of them, or None to ask the photo alone. Given by itself,
+                the pairs: a DataFrame, a Dataset, dicts or `(premise, hypothesis)` tuples.
             hypothesis: A sentence, or a list of them.
-            image: A path, a file's bytes, a PIL image or None, or a list of them.
+            image: A path, a file's bytes, a PIL image, a NumPy array or None, or a list of them.
             image_features: In place of `image`, a vector of the kind that the model was trained
                 on, or a list of them with None for a pair that has none.
 
@@ -103,30 +127,42 @@ class Predictor:
         """
         if image is not None and image_features is not None:
             raise CadanError("Give image or image_features, not both.")
-        if isinstance(image_features, Iterator):
-            image_features = list(image_features)  # Its first item tells a vector from a list.
-        arguments = {
-            "premise": premise,
-            "hypothesis": hypothesis,
-            "image": image,
-            "image_features": image_features,
-        }
-        lists = {name: list(value) for name, value in arguments.items() if _is_list(name, value)}
-        lengths = {name: len(values) for name, values in lists.items()}
-        if len(set(lengths.values())) > 1:
-            raise CadanError(f"The lists must be equally long, and their lengths are {lengths}.")
-        if "image" not in lists:
-            arguments["image"] = _photo_bytes(image)
-        columns = [lists.get(name, itertools.repeat(value)) for name, value in arguments.items()]
-        pairs = itertools.islice(zip(*columns, strict=False), max(lengths.values(), default=1))
-        answers = self._answers(itertools.starmap(self._question, pairs), numbered=bool(lists))
-        return answers if lists else answers[0]
+        if hypothesis is not _LEFT_OUT:
+            rows, many = arguments.rows_of_columns(
+                premise=premise, hypothesis=hypothesis, image=image, image_features=image_features
+            )
+        elif image is None and image_features is None:
+            rows, many = arguments.rows_of_pairs(premise), True
+        else:
+            raise CadanError("Give the hypothesis too, or put each photo beside its pair.")
+        answers = self._answers(rows, many)
+        if cut := [index for index, answer in enumerate(answers) if "cut" in answer]:
+            place = f"{len(cut):,} of the pairs, from index {cut[0]}: " * many
+            doubt = questions.cut_off(self.model, answers[cut[0]]["cut"][0], "Predictor.check")
+            warnings.warn(place + doubt, stacklevel=2)
+        return answers if many else answers[0]
+
+    @overload
+    def check(self, document: str, claims: str) -> checking.Verdict: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def check(self, document: str, claims: Iterable[str]) -> list[checking.Verdict]: ...
+
+    def check(self, document: str, claims: Any) -> checking.Verdict | list[checking.Verdict]:
+        """Judges a claim, or each of a list, against a text of up to 2,000,000 characters.
+
+        Each verdict has the `claim`, its `label` and `probabilities`, the `evidence` that decided
+        it, and the `spans` of the document that the evidence is made of.
+        """
+        listed = [claims] if isinstance(claims, str) else arguments.as_list("claims", claims)
+        verdicts = checking.check(document, listed, self.predict, self.model.lengths[0])
+        return verdicts[0] if isinstance(claims, str) else verdicts
 
     def explain(
         self,
-        premise: str,
+        premise: str | None,
         hypothesis: str,
-        image: Photo = None,
+        image: Picture = None,
         *,
         out: str | os.PathLike[str] | None = None,
     ) -> dict[str, Any]:
@@ -136,16 +172,19 @@ class Predictor:
         None, and `premise` and `hypothesis`. Each of these has `tokens`, which of them are `known`,
         how many were `read` before the cut, and `attention`: by name, a weight for each token.
         """
-        explanation = questions.explain(self._model, self._question(premise, hypothesis, image))
+        explanation = questions.explain(self.model, self._question(premise, hypothesis, image))
+        for side in explanation.answer.get("cut", ()):
+            warnings.warn(questions.cut_off(self.model, side, "Predictor.check"), stacklevel=2)
         if out is not None:
             from export.drawing import figures
 
-            figures.save([explanation], Path(out))
-        return explanation.as_json()
+            figures.save([explanation], Path(out).expanduser())
+        return Explained(explanation)
 
     def close(self) -> None:
         """Frees the model or the connection, as leaving a `with` block does."""
-        self._model.close()
+        if self._opened:
+            self._opened.close()
 
     def __enter__(self) -> Self:
         return self
@@ -153,61 +192,65 @@ class Predictor:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _answers(self, asked: Iterable[Question], numbered: bool) -> list[Answer]:
-        answers: list[Answer] = []
-        for batch in questions.in_batches(asked, self._batch_size, lambda pair: pair.image):
-            for row in questions.ask(self._model, batch):
-                if isinstance(row, BadInput):
-                    raise (
-                        CadanError(f"The pair at index {len(answers)}: {row}") if numbered else row
-                    )
-                answers.append(answer_of(row, self._model.labels))
-        return answers
+    def __repr__(self) -> str:
+        return f"<Predictor of {self.source or 'a model'}: {', '.join(self.labels)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Predictor, (None, self._batch_size, self.source, self._reopen)
+
+    def _answers(self, rows: arguments.Rows, numbered: bool) -> list[Answer]:
+        def refuse(index: int, error: CadanError) -> CadanError:
+            return CadanError(f"The pair at index {index}: {error}") if numbered else error
+
+        def posed(index: int) -> tuple[int, Question]:
+            try:
+                return index, self._question(*rows[index])
+            except CadanError as error:
+                raise refuse(index, error) from None
+
+        model, answers = self.model, {}
+        for start in range(0, len(rows), WINDOW):
+            order = _by_length(rows, range(start, min(start + WINDOW, len(rows))), self._batch_size)
+            for batch in questions.in_batches(
+                map(posed, order), self._batch_size, lambda item: item[1].image
+            ):
+                asked = [question for _, question in batch]
+                replies = questions.ask(model, asked, with_words=questions.may_be_cut(model, asked))
+                for (index, _), reply in zip(batch, replies, strict=True):
+                    if isinstance(reply, BadInput):
+                        raise refuse(index, reply)
+                    answers[index] = answer_of(reply, model.labels)
+        return [answers[index] for index in range(len(rows))]
 
     def _question(
         self, premise: Any, hypothesis: Any, image: Any, features: Any = None
     ) -> Question:
-        for sentence in (premise, hypothesis):
-            if not isinstance(sentence, str):
-                raise CadanError(f"A sentence must be a str, and {sentence!r:.60} is not.")
-        question = Question(premise, hypothesis, _photo_bytes(image), _vector(features))
-        if (question.image or features is not None) and not uses_images(self._model):
+        question = arguments.question_of(premise, hypothesis, image, features)
+        if (question.image or features is not None) and not uses_images(self.model):
+            if premise is None:
+                raise CadanError(questions.PREMISE_NEEDED)
             warnings.warn(questions.IMAGE_IGNORED, stacklevel=2)
         return question
 
 
-def _is_list(name: str, value: Any) -> bool:
-    if isinstance(value, str | bytes | bytearray | io.IOBase) or not isinstance(value, Iterable):
-        return False
-    if name != "image_features":
-        return True
-    first = next(iter(value), None)
-    return first is None or np.ndim(first) > 0
+def _by_length(rows: arguments.Rows, indices: range, batch_size: int) -> list[int]:
+    """An order that needs little padding, unless neighbours may share a photo's encoding."""
+    if len(indices) <= batch_size or any(arguments.is_given(rows[n][2]) for n in indices):
+        return list(indices)
 
+    def length(side: int) -> Callable[[int], int]:
+        return lambda n: len(rows[n][side]) if isinstance(rows[n][side], str) else 0
 
-def _photo_bytes(photo: Any) -> bytes:
-    if photo is None or (isinstance(photo, str) and not photo):
-        return b""
-    if isinstance(photo, bytes | bytearray):
-        return bytes(photo)
-    if isinstance(photo, str | os.PathLike):
-        return questions.read_photo(Path(photo))
-    if isinstance(photo, Image.Image):
-        buffer = io.BytesIO()
-        upright = ImageOps.exif_transpose(photo)
-        if upright.mode != "I;16":  # PNG holds it, and converting it would clip it to white.
-            upright = upright.convert("RGBA" if upright.has_transparency_data else "RGB")
-        upright.save(buffer, "PNG", compress_level=1)
-        return buffer.getvalue()
-    raise CadanError(
-        f"An image must be a path, bytes, a PIL image or None, and not a {type(photo).__name__}."
+    # Bands of like premises, and within each band batches of like hypotheses.
+    order, band = (
+        sorted(indices, key=length(0)),
+        batch_size * round((len(indices) / batch_size) ** 0.4),
     )
+    bands = (order[start : start + band] for start in range(0, len(order), band))
+    return [n for members in bands for n in sorted(members, key=length(1))]
 
 
-def _vector(features: Any) -> np.ndarray | None:
-    if features is None:
-        return None
-    vector = np.asarray(features)
-    if vector.ndim != 1 or vector.dtype.kind not in "fiu" or not np.isfinite(vector).all():
-        raise CadanError("A pair's image_features must be one vector of finite numbers.")
-    return vector
+@functools.lru_cache(maxsize=4)
+def _reopened(reopen: Callable[[str], Model], source: str, process: int) -> Model:
+    """Once a process, however many tasks of a pool bring the same Predictor."""
+    return reopen(source)

@@ -1,6 +1,7 @@
 """Puts pairs to a model in batches, through the signature that suits each batch."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,14 +9,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from data_pipelines.readers.limits import MAX_PHOTO_BYTES
-from export.drawing.explanation import Explanation, answer_of, explanation_of
+from export.drawing.explanation import SIDES, Explanation, answer_of, explanation_of
 from export.predicting.model import BadInput, Columns, Model, uses_images
 
 BATCH_SIZE = 64
 BATCH_BYTES = 16 << 20  # Bounds the memory of a batch of photos, and the size of its request.
 IMAGE_IGNORED = "the image is ignored, since this model was trained without images."
+PREMISE_NEEDED = "this model reads no photos, so it needs a premise."
 
-Row = dict[str, Any]
+_ASCII_TOKEN = re.compile(r"[A-Za-z]+|\d+|[!-~]", re.ASCII)
+_OTHER = re.compile(r"[^\0-\x7f]")
+
+Reply = dict[str, Any]  # One row of a signature's outputs.
 T = TypeVar("T")
 
 
@@ -62,7 +67,7 @@ def in_batches(items: Iterable[T], size: int, photo_of: Callable[[T], bytes]) ->
 
 def ask(
     model: Model, batch: Sequence[Question], *, with_words: bool = False
-) -> list[Row | BadInput]:
+) -> list[Reply | BadInput]:
     """Each question's row of outputs, or the reason that it was refused.
 
     The graph refuses a batch as a whole, so halves are asked until the bad questions stand alone.
@@ -77,6 +82,29 @@ def ask(
     return [row for half in halves for row in ask(model, half, with_words=with_words)]
 
 
+def most_tokens(text: str) -> int:
+    """No fewer than the tokenizer will find, where a character such as "½" becomes three."""
+    return len(_ASCII_TOKEN.findall(text)) + (
+        0 if text.isascii() else 3 * len(_OTHER.findall(text))
+    )
+
+
+def may_be_cut(model: Model, batch: Sequence[Question]) -> bool:
+    """Whether it takes the slower `explain` signature to learn if a sentence was read whole."""
+    for side, texts in enumerate(([q.premise for q in batch], [q.hypothesis for q in batch])):
+        limit = model.lengths[side]
+        if any(most_tokens(x) > limit for x in texts if len(x) > limit or not x.isascii()):
+            return True
+    return False
+
+
+def cut_off(model: Model, side: str, check: str) -> str:
+    """The warning for a sentence that is longer than the model reads."""
+    limit = model.lengths[SIDES.index(side)]
+    remedy = f"For a long text, use {check}." if side == "premise" else "Shorten it, or split it."
+    return f"the {side} is cut off: the model reads its first {limit} tokens. {remedy}"
+
+
 def explain(model: Model, question: Question) -> Explanation:
     """Explains a pair. If it has a photo that counts, also asks about it without."""
     (row,) = _rows(model, [question], with_words=True)
@@ -87,7 +115,7 @@ def explain(model: Model, question: Question) -> Explanation:
     return explanation_of(row, model.labels, image=question.image, without_image=without_image)
 
 
-def _rows(model: Model, batch: Sequence[Question], with_words: bool) -> list[Row]:
+def _rows(model: Model, batch: Sequence[Question], with_words: bool) -> list[Reply]:
     text = {
         "premise": _strings(question.premise for question in batch),
         "hypothesis": _strings(question.hypothesis for question in batch),

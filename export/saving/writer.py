@@ -19,6 +19,9 @@ from export.saving.signatures import Servable
 from export.store.card import read_card, write_card
 from export.store.versions import GRAPH_FILE, version_folders
 
+INTERFACE = ("labels", "image_encoder", "feature_size", "no_premise", "xla", "limits")
+"""The keys of a model card that describe the export itself."""
+
 
 def publish(
     servable: Servable,
@@ -31,23 +34,26 @@ def publish(
     A server picks a version up within a second, so first `check` gets its scratch folder and
     the live version's folder, if there is one, and may refuse it by raising.
     """
-    card = {**description, **_interface(servable)}
     with atomic.sole_writer(base):
         folders = version_folders(base)
         live = folders[max(folders)] if folders else None
         if live:
-            _check_compatible(card, live)
+            _check_compatible(_interface(servable), live)
         elif base.exists() and any(not child.name.startswith(".") for child in base.iterdir()):
             raise CadanError(
                 f"{base}: this folder holds something other than an export. Choose another --out."
             )
         version = base / str(max(folders, default=0) + 1)
         with atomic.whole_folder(version) as scratch:
-            write_saved_model(servable, scratch)
-            write_extras(scratch, servable)
-            write_card(scratch, card)
+            write_version(servable, scratch, description)
             check(scratch, live)
     return version
+
+
+def write_version(servable: Servable, folder: Path, description: Mapping[str, Any]) -> None:
+    write_saved_model(servable, folder)
+    write_extras(folder, servable)
+    write_card(folder, {**description, **_interface(servable)})
 
 
 def write_saved_model(servable: Servable, folder: Path) -> None:

@@ -14,7 +14,7 @@ import httpx
 import openpyxl
 from PIL import Image
 
-from cadan_tf.evaluation.evaluate import answer_split
+from cadan_tf.evaluation.splits import answer_split
 from cadan_tf.runs.run import Run
 from tests.pipeline import SMALL_FLAGS, cadan, command_line, wait_for
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import cadan_tf
-from cadan_tf.evaluation.evaluate import answer_split
+from cadan_tf.evaluation.splits import answer_split
 from tests.corpora import danmu_files
 from tests.pipeline import cadan, export_small, prepare_small, serving, train_small
 

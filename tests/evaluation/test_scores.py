@@ -6,7 +6,7 @@ import pytest
 
 from cadan_tf.evaluation import comparison, metrics, tables
 from cadan_tf.evaluation.answers import Answers
-from cadan_tf.evaluation.evaluate import answer_file, answer_split
+from cadan_tf.evaluation.splits import answer_file, answer_split
 from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import ReadOptions
 from tests.pipeline import BAG, cadan, train_small, write_pairs

@@ -8,9 +8,9 @@ import pytest
 import tensorflow as tf
 
 import cadan_tf
-from cadan_tf import exporting
-from cadan_tf.evaluation.evaluate import answer_split
-from cadan_tf.exporting import Gate, export_run
+from cadan_tf.evaluation.splits import answer_split
+from cadan_tf.runs import exporting
+from cadan_tf.runs.exporting import Gate, export_run
 from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import ReadOptions, read_pairs
 from export.predicting.local import LocalModel

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import cadan_tf
-from cadan_tf.evaluation.evaluate import answer_split
+from cadan_tf.evaluation.splits import answer_split
 from cadan_tf.runs.run import Run
 from cadan_tf.training.train import train
 from data_pipelines.base.errors import CadanError

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cadan_tf
-from cadan_tf.evaluation.evaluate import answer_split
+from cadan_tf.evaluation.splits import answer_split
 from cadan_tf.models import ARCHITECTURES
 from data_pipelines.readers import ReadOptions, read_pairs
 from tests.pipeline import export_small, train_small

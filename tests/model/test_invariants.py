@@ -11,8 +11,8 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cadan_tf.evaluation.answers import Answerer
 from cadan_tf.models import ARCHITECTURES
+from cadan_tf.runs.answerer import Answerer
 from tests.model import on_any_backend
 from tests.model.samples import random_batch, random_model
 

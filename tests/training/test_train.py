@@ -10,7 +10,7 @@ import tensorflow as tf
 import cadan_tf
 from cadan_tf.evaluation import tables
 from cadan_tf.evaluation.comparison import compare
-from cadan_tf.evaluation.evaluate import answer_split
+from cadan_tf.evaluation.splits import answer_split
 from cadan_tf.runs.recipes import RECIPES, Recipe
 from cadan_tf.runs.run import Run
 from cadan_tf.training.distribution import Cluster

@@ -1,0 +1,110 @@
+"""A shipped model as a `Bundle`, to train on from and to export.
+
+Its folder is a version of an export with packed weights, so that answering never waits for Keras
+to build the network. `bundle.json.gz` adds what is needed to build it.
+"""
+
+import dataclasses
+import functools
+import gzip
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from cadan_tf.layers import WordTable, unpadded
+from cadan_tf.models import ModelConfig
+from cadan_tf.runs import architectures, migrations
+from cadan_tf.runs.bundle import Best, Bundle
+from cadan_tf.runs.recipes import NETWORK
+from cadan_tf.runs.settings import Settings
+from data_pipelines.batching.packing import Tensors, pack
+from data_pipelines.text.tokenizer import Tokenizer
+from data_pipelines.text.vocabulary import Vocabulary
+from export.saving import writer
+from export.store import packed
+from export.store.card import read_card
+
+BUNDLE = "bundle.json.gz"
+_SAMPLE = {"The invoice has not been paid.": "The invoice was paid.", "Ann owes 3 euros.": "Yes."}
+
+
+class Preset(Bundle):
+    def __init__(self, name: str, folder: Path):
+        self.name, self._folder = name, folder
+        stored = json.loads(gzip.decompress((folder / BUNDLE).read_bytes()))
+        self._stored = migrations.migrated(stored)
+        self.settings = Settings.from_dict(self._stored["settings"])
+        self.labels = self._stored["labels"]
+
+    @property
+    def words(self) -> list[str]:
+        return self._stored["words"]
+
+    @functools.cached_property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer.from_json(self._stored["tokenizer"])
+
+    def load_best(self) -> tuple[keras.Model, Best]:
+        model = architectures.build(self.settings.model, ModelConfig(**self._stored["config"]))
+        weights = packed.read_weights(self._folder)
+        for weight in model.weights:
+            weight.assign(weights[weight.path])
+        return model, Best(**self._stored["best"])
+
+    def card(self) -> dict[str, Any]:
+        card = read_card(self._folder)
+        return {key: card[key] for key in card if key not in ("format_version", *writer.INTERFACE)}
+
+    def sample(self) -> Tensors:
+        premises, hypotheses = (
+            tf.constant(self.tokenizer.spell(list(side))) for side in (_SAMPLE, _SAMPLE.values())
+        )
+        rows = len(_SAMPLE)
+        photos = tf.zeros([rows, 1]), tf.zeros([rows], tf.bool)
+        vocabulary, lengths = Vocabulary(self.words), self.settings.lengths
+        batch = pack(vocabulary, lengths, premises, *photos, hypotheses, tf.range(rows))
+        return batch | {"premise_text": premises, "hypothesis_text": hypotheses}
+
+
+def write_weights(run: Bundle, folder: Path) -> None:
+    """Packs a text-only `cadan_lexical` run. The projection goes into the word table."""
+    model, best = run.load_best()
+    weights = {weight.path: weight.numpy() for weight in model.weights}
+    [words] = (layer for layer in model.layers if isinstance(layer, WordTable))
+    weights[words.table.path] = weights[words.table.path] @ weights[words.kernel.path]
+    weights[words.kernel.path] = np.eye(words.units, dtype=np.float32)
+    relations = architectures.relations(model)
+    config = ModelConfig(
+        vocabulary_size=len(run.words),
+        label_count=len(run.labels),
+        word_size=words.units,
+        feature_size=0,
+        relation_slots=relations.slots if relations else 1,
+        **{key: getattr(run.settings.recipe, key) for key in NETWORK},
+    )
+    stored = {
+        "format_version": migrations.FORMAT_VERSION,
+        "settings": dataclasses.asdict(dataclasses.replace(run.settings, init_from=None)),
+        "config": dataclasses.asdict(config),
+        "best": dataclasses.asdict(best),
+        "labels": run.labels,
+        "words": run.words,
+        "tokenizer": run.tokenizer.to_json(),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / BUNDLE).write_bytes(gzip.compress(json.dumps(stored).encode(), mtime=0))
+    packed.write_weights(folder, weights, tables=[words.table.path])
+
+
+def write_graph(folder: Path, card: dict[str, Any]) -> None:
+    """Adds today's graph and the card. The weights stay as they are."""
+    with unpadded.allow():
+        writer.write_version(Preset(folder.parent.name, folder).servable(), folder, card)
+    for unused in ("variables", "assets"):
+        shutil.rmtree(folder / unused)
+    (folder / "fingerprint.pb").unlink()
