@@ -2,12 +2,13 @@
 
 A premise says who watches which show, and leaves open the weather, the colour and the number.
 Of its six hypotheses the picture settles three, the premise settles two, and nothing settles one.
+Without the picture, those three are neutral.
 """
 
 import dataclasses
 import json
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,8 +17,10 @@ from data_pipelines.base.atomic import whole_file
 from data_pipelines.corpora.scene_drawing import COLOURS, NUMBERS, THINGS, WEATHERS, Scene, draw
 
 _Value = TypeVar("_Value")
+_Row = dict[str, str]
 
 _HELD_OUT_SHARE = 0.1  # For dev, and again for test.
+_PICTURELESS_EVERY = 4  # The text alone is quickly learned, so one scene in four is enough.
 
 _AGES = {"girl": "a child", "boy": "a child", "woman": "an adult", "man": "an adult"}
 _POSES = ("sitting", "standing", "walking")
@@ -67,19 +70,29 @@ class SceneCorpus:
     flip: Flip
 
 
-def generate(folder: Path, scenes: int = 2500, seed: int = 0) -> SceneCorpus:
-    """Draws `scenes` pictures into `folder` and writes six pairs for each, split by picture."""
+def generate(
+    folder: Path, scenes: int = 2500, seed: int = 0, *, pictureless: bool = False
+) -> SceneCorpus:
+    """Draws `scenes` pictures into `folder` and writes six pairs for each, split by picture.
+
+    With `pictureless`, every fourth scene's pairs appear again with an empty image, labelled by the
+    text alone. Train on these with no `image_dropout`, which hides a picture but keeps its labels.
+    """
     held_out = max(1, round(scenes * _HELD_OUT_SHARE))
     sizes = {"train": scenes - 2 * held_out, "dev": held_out, "test": held_out}
     if sizes["train"] < 1:
         raise ValueError(f"Three splits need at least three scenes, not {scenes}.")
     (folder / "images").mkdir(parents=True, exist_ok=True)
     rng = random.Random(seed)
-    train, dev, test = (_write_split(folder, name, size, rng) for name, size in sizes.items())
+    train, dev, test = (
+        _write_split(folder, name, size, rng, pictureless) for name, size in sizes.items()
+    )
     return SceneCorpus(train, dev, test, _flip(folder, rng))
 
 
-def _write_split(folder: Path, split: str, scenes: int, rng: random.Random) -> Path:
+def _write_split(
+    folder: Path, split: str, scenes: int, rng: random.Random, pictureless: bool
+) -> Path:
     path = folder / f"{split}.jsonl"
     with whole_file(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         for index in console.progress(range(scenes), what=f"Drawing {split}", unit="scenes"):
@@ -92,12 +105,18 @@ def _write_split(folder: Path, split: str, scenes: int, rng: random.Random) -> P
             )
             image = f"images/{split}_{index:05}.jpg"
             _save(scene, folder / image)
-            for pair in _pairs(scene, rng):
-                print(json.dumps(pair | {"image": image}), file=file)
+            by_picture, by_text = _pairs(scene, rng)
+            rows = [pair | {"image": image} for pair in by_picture + by_text]
+            if pictureless and index % _PICTURELESS_EVERY == 0:
+                left_open = [pair | {"label": "neutral"} for pair in by_picture]
+                # The others come too, or a model would learn that no picture means neutral.
+                rows += [pair | {"image": ""} for pair in left_open + by_text]
+            file.writelines(f"{json.dumps(row)}\n" for row in rows)
     return path
 
 
-def _pairs(scene: Scene, rng: random.Random) -> Iterator[dict[str, str]]:
+def _pairs(scene: Scene, rng: random.Random) -> tuple[list[_Row], list[_Row]]:
+    """The pairs that the picture settles, and those whose labels do not depend on it."""
     person, pose = rng.choice(tuple(_AGES)), rng.choice(_POSES)
     premise = rng.choice(_PREMISES).format(person=person, pose=pose, thing=scene.thing)
 
@@ -106,16 +125,22 @@ def _pairs(scene: Scene, rng: random.Random) -> Iterator[dict[str, str]]:
     number, number_label = _claim(scene.number, NUMBERS, rng)
     claimed_pose, pose_label = _claim(pose, _POSES, rng)
     age, age_label = _claim(_AGES[person], ("a child", "an adult"), rng)
-    for template, label in (
-        (rng.choice(_WEATHER_CLAIMS[weather]), weather_label),
-        (rng.choice(_COLOUR_CLAIMS), colour_label),
-        (rng.choice(_NUMBER_CLAIMS[number]), number_label),
-        (f"The {person} is {claimed_pose}.", pose_label),
-        (f"The visitor is {age}.", age_label),
-        (rng.choice(_GUESSES), "neutral"),
-    ):
+
+    def pair(template: str, label: str) -> _Row:
         hypothesis = template.format(person=person, thing=scene.thing, colour=colour)
-        yield {"premise": premise, "hypothesis": hypothesis, "label": label}
+        return {"premise": premise, "hypothesis": hypothesis, "label": label}
+
+    by_picture = [
+        pair(rng.choice(_WEATHER_CLAIMS[weather]), weather_label),
+        pair(rng.choice(_COLOUR_CLAIMS), colour_label),
+        pair(rng.choice(_NUMBER_CLAIMS[number]), number_label),
+    ]
+    by_text = [
+        pair(f"The {person} is {claimed_pose}.", pose_label),
+        pair(f"The visitor is {age}.", age_label),
+        pair(rng.choice(_GUESSES), "neutral"),
+    ]
+    return by_picture, by_text
 
 
 def _claim(truth: _Value, values: Sequence[_Value], rng: random.Random) -> tuple[_Value, str]:
