@@ -1,7 +1,7 @@
-"""Finds installed fonts for the characters that matplotlib's own font lacks, such as Chinese."""
+"""Asks matplotlib's font manager for the fonts that a text needs, such as one for Chinese."""
 
+import contextlib
 import functools
-from pathlib import Path
 
 from matplotlib import font_manager
 
@@ -13,47 +13,35 @@ DEFAULT_FAMILY = "DejaVu Sans"
 def families_for(text: str) -> list[str]:
     """Font families that between them draw `text`. Gives notice of what none of them can draw."""
     families = [DEFAULT_FAMILY]
-    missing = {ord(character) for character in text if character.isprintable()}
-    missing -= _code_points(font_manager.findfont(DEFAULT_FAMILY))
-    for file in _installed_fonts() if missing else ():
-        if missing & _code_points(file):
-            families.append(_family(file))
-            missing -= _code_points(file)
-            if not missing:
-                break
+    printable = {character for character in text if character.isprintable()}
+    missing = _not_in(font_manager.findfont(DEFAULT_FAMILY), printable)
+    for font in _installed_fonts() if missing else ():
+        if missing and (left := _not_in(font.fname, missing)) != missing:
+            families.append(font.name)
+            missing = left
     if missing:
         _give_notice()
     return families
 
 
-@functools.cache
-def _installed_fonts() -> list[str]:
-    """Upright sans-serif faces first. Matplotlib's cached list misses fonts installed since."""
-
-    def preference(file: str) -> tuple[bool, bool, str]:
-        name = Path(file).name.lower()
-        return "sans" not in name, "regular" not in name, name
-
-    return sorted(font_manager.findSystemFonts(), key=preference)
+def _not_in(file: str, characters: set[str]) -> set[str]:
+    font = font_manager.get_font(file)
+    return {character for character in characters if not font.get_char_index(ord(character))}
 
 
 @functools.cache
-def _code_points(file: str) -> frozenset[int]:
-    try:
-        font = font_manager.get_font(file)
-    except (OSError, RuntimeError):
-        return frozenset()
-    return frozenset(font.get_charmap() if font.scalable else ())  # Colour emoji are bitmaps.
-
-
-@functools.cache
-def _family(file: str) -> str:
-    """Registers a font file. Of a collection's faces, picks the Simplified Chinese one."""
-    manager = font_manager.fontManager
-    before = len(manager.ttflist)
-    manager.addfont(file)
-    names = [face.name for face in manager.ttflist[before:]]
-    return next((name for name in names if name.endswith(" SC")), names[0])
+def _installed_fonts() -> list[font_manager.FontEntry]:
+    """A face of each of the system's families: sans-serif first, and then Simplified Chinese."""
+    manager, files = font_manager.fontManager, set(font_manager.findSystemFonts())
+    for file in files - {font.fname for font in manager.ttflist}:  # Newer than its cached list.
+        with contextlib.suppress(OSError, RuntimeError):  # A broken file, or bitmap emoji.
+            manager.addfont(file)
+    faces = [font for font in manager.ttflist if font.fname in files]
+    faces.sort(key=lambda font: (font.style == "normal", font.weight == 400))  # The last is kept.
+    return sorted(
+        {font.name: font for font in faces}.values(),
+        key=lambda font: ("Sans" not in font.name, not font.name.endswith(" SC"), font.name),
+    )
 
 
 @functools.cache
