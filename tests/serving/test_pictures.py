@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from PIL import Image
 
 from data_pipelines.base.errors import CadanError
 from export.drawing import fonts, page, picture
+from export.drawing import thumbnail as thumbnails
 from export.drawing.explanation import Word
 from export.drawing.thumbnail import thumbnail
 
@@ -48,9 +51,22 @@ def test_text_stays_text():
     assert pixels(explained).size  # Matplotlib would raise if it took the word for a formula.
 
 
-def test_chinese_is_drawn_and_not_boxed():
+def test_cut_and_unknown_words_are_told_beside_the_answer():
+    assert 'class="note"' not in page.figure(explanation(["a", "b"]))
+    html = page.figure(explanation(["odd", "a", "b"], read=2))
+    summary = html.partition('class="panel')[0]
+    for told in ("premise was cut", "first 2 of its 3", "cadan check", "hypothesis was cut", "odd"):
+        assert told in summary
+
+
+@pytest.mark.parametrize("listed", [True, False], ids=["in matplotlib's cache", "installed since"])
+def test_chinese_is_drawn_and_not_boxed(listed, monkeypatch):
     if not any("CJK" in file for file in font_manager.findSystemFonts()):
         pytest.skip("no CJK font is installed")
+    faces = [font for font in font_manager.fontManager.ttflist if listed or "CJK" not in font.fname]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", faces)
+    monkeypatch.setattr(fonts, "_installed_fonts", fonts._installed_fonts.__wrapped__)
+    assert len(fonts.families_for("a狗猫")) == 2
     assert (pixels(explanation(["狗"])) != pixels(explanation(["猫"]))).any()
 
 
@@ -67,6 +83,27 @@ def test_a_phone_photo_is_shown_upright():
     exif[0x0112] = 6
     Image.new("RGB", (400, 200)).save(buffer, "JPEG", exif=exif)
     assert thumbnail(buffer.getvalue(), 100).size == (50, 100)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "GIF", "BMP"])
+def test_a_photo_past_the_limit_gets_no_thumbnail(kind, monkeypatch):
+    buffer = io.BytesIO()
+    Image.new("RGB", (40, 20)).save(buffer, kind)
+    assert thumbnail(buffer.getvalue(), 10).size == (10, 5)
+    for limit in ("MAX_PIXELS", "MAX_JPEG_PIXELS"):
+        monkeypatch.setattr(thumbnails, limit, 40 * 20 - 1)
+    assert thumbnail(buffer.getvalue(), 10) is None
+
+
+def test_a_small_file_of_a_huge_image_takes_little_memory():
+    buffer = io.BytesIO()
+    Image.new("1", (10_900, 10_900)).save(buffer, "PNG")
+    script = (
+        "import resource, sys; from export.drawing.thumbnail import thumbnail\n"
+        "resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))\n"
+        "assert thumbnail(sys.stdin.buffer.read(), 480) is None"
+    )
+    subprocess.run([sys.executable, "-c", script], input=buffer.getvalue(), check=True)
 
 
 def test_explain_gives_both_answers_and_writes_a_png(predictor, photo, folder):

@@ -1,76 +1,144 @@
+// Ties the form to its answer. Any change of the inputs first takes the old answer away.
+
 const form = document.querySelector("form");
-const { premise, hypothesis, photo: picker } = form.elements;
+const { premise, hypothesis, key, photo: picker } = form.elements;
+const sentences = [premise, hypothesis];
 const well = form.querySelector(".photo");
 const preview = well.querySelector("img");
 const remove = well.querySelector("button");
 const error = document.querySelector("#error");
+const status = document.querySelector("#status");
 const result = document.querySelector("#result");
+const touchScreen = matchMedia("(pointer: coarse)");
 
 let photo = null;
-let newest = 0; // Answers can overtake one another. Only the newest question's is shown.
+let question = new AbortController();
+
+function clearAnswer() {
+  question.abort();
+  result.replaceChildren();
+  status.textContent = error.textContent = "";
+  error.hidden = true;
+}
+
+function complain(message, field) {
+  clearAnswer();
+  error.textContent = message;
+  error.hidden = false;
+  field?.focus();
+  error.scrollIntoView({ block: "nearest" });
+}
+
+// The arguments of `complain` if there is too little to ask about.
+function missingInput() {
+  const blank = (field) => /^[\p{Z}\p{Cc}\p{Cf}\p{M}]*$/u.test(field.value);
+  if (blank(premise) && !photo) {
+    return [well.hidden ? "Type a premise." : "Type a premise, or add a photo.", premise];
+  }
+  return blank(hypothesis) ? ["Type a hypothesis.", hypothesis] : null;
+}
+
+async function ask() {
+  const missing = missingInput();
+  if (missing) return complain(...missing);
+  clearAnswer();
+  const { signal } = (question = new AbortController());
+  const asked = { premise: premise.value, hypothesis: hypothesis.value, photo };
+  // The keyboard would cover the answer.
+  if (touchScreen.matches && document.activeElement.matches(".field *")) {
+    document.activeElement.blur();
+  }
+  status.textContent = "Working…";
+  status.scrollIntoView({ block: "nearest" });
+  try {
+    const figure = await fetchFigure({ ...asked, key: key.value.trim() }, signal);
+    if (!signal.aborted) show(figure, asked);
+  } catch (failure) {
+    if (signal.aborted) return;
+    if (failure instanceof KeyRefused) key.closest("label").hidden = false;
+    complain(failure.message, failure instanceof KeyRefused ? key : null);
+  }
+}
+
+function show(figure, asked) {
+  status.textContent = "";
+  result.innerHTML = figure; // The server has escaped every word in it.
+  for (const row of result.querySelectorAll("[data-side]")) joinEmoji(row, asked[row.dataset.side]);
+  result.querySelector(".summary")?.scrollIntoView({ block: "nearest" });
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  ask();
+});
+
+// The sentences. The tab keeps them over a reload, unless the browser forbids storage.
+
+function withStorage(use) {
+  try {
+    for (const field of sentences) use(field, `cadan ${location.pathname} ${field.name}`);
+  } catch {}
+}
+
+function sentencesChanged() {
+  clearAnswer();
+  withStorage((field, name) => sessionStorage.setItem(name, field.value));
+}
+
+withStorage((field, name) => (field.value ||= sessionStorage.getItem(name) ?? ""));
+if (!touchScreen.matches) premise.focus({ preventScroll: true });
+
+for (const field of sentences) {
+  field.addEventListener("input", sentencesChanged);
+  field.addEventListener("keydown", (event) => {
+    // While a Chinese word is being composed, Enter belongs to the input method.
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    ask();
+  });
+}
+
+for (const example of document.querySelectorAll("#examples button")) {
+  example.addEventListener("click", () => {
+    for (const field of sentences) field.value = example.dataset[field.name];
+    sentencesChanged();
+    setPhoto(null);
+  });
+}
+
+// The photo.
 
 function setPhoto(file) {
+  clearAnswer();
   photo = file;
   URL.revokeObjectURL(preview.src);
   if (file) preview.src = URL.createObjectURL(file);
   preview.hidden = remove.hidden = !file;
-  picker.value = "";
-  if (hypothesis.value) form.requestSubmit();
+  if (!missingInput()) ask();
 }
 
-function base64(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result.split(",")[1] ?? "");
-    reader.onerror = () => reject(new Error("The photo cannot be read. Choose it again."));
-    reader.readAsDataURL(file);
-  });
-}
-
-async function fetchFigure() {
-  const image = photo ? { b64: await base64(photo) } : "";
-  const body = JSON.stringify({ premise: premise.value, hypothesis: hypothesis.value, image });
-  const response = await fetch("explain", { method: "POST", body }).catch(() => {
-    throw new Error("The server does not answer. Is it still running?");
-  });
-  if (!response.ok) throw new Error((await response.json()).error);
-  return response.text();
-}
-
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const turn = ++newest;
-  result.ariaBusy = "true";
-  const outcome = await fetchFigure().then(
-    (figure) => ({ figure, message: "" }),
-    (failure) => ({ figure: "", message: failure.message }),
-  );
-  if (turn !== newest) return;
-  result.innerHTML = outcome.figure; // The server has escaped every word in it.
-  result.ariaBusy = "false";
-  error.textContent = outcome.message;
-  error.hidden = !outcome.message;
-});
-
-for (const sentence of [premise, hypothesis]) {
-  sentence.addEventListener("keydown", (event) => {
-    // While a Chinese word is being composed, Enter belongs to the input method.
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    form.requestSubmit();
-  });
-}
-
-function takeFile(event, { files: [file] }) {
+async function takeFile(event, file) {
   if (!file) return;
   event.preventDefault();
-  if (!well.hidden) setPhoto(file);
+  const problem = well.hidden ? "This model reads only text." : await photoProblem(file);
+  picker.value = ""; // So that the same file can be chosen again.
+  if (problem) complain(problem);
+  else setPhoto(file);
 }
 
-picker.addEventListener("change", (event) => takeFile(event, picker));
-remove.addEventListener("click", () => setPhoto(null));
-addEventListener("paste", (event) => takeFile(event, event.clipboardData));
-addEventListener("drop", (event) => takeFile(event, event.dataTransfer));
+picker.addEventListener("change", (event) => takeFile(event, picker.files[0]));
+remove.addEventListener("click", () => {
+  picker.focus();
+  setPhoto(null);
+});
+addEventListener("paste", (event) => {
+  // Office programs copy a picture of the text along with it. A file manager copies the file's name.
+  const [file] = event.clipboardData.files;
+  const text = event.clipboardData.getData("text/plain");
+  if (text && text !== file?.name && event.target.matches?.(".field *")) return;
+  takeFile(event, file);
+});
+addEventListener("drop", (event) => takeFile(event, event.dataTransfer.files[0]));
 addEventListener("dragover", (event) => event.preventDefault());
 for (const type of ["dragover", "dragleave", "drop"]) {
   addEventListener(type, () => well.classList.toggle("ready", type === "dragover"));
