@@ -4,7 +4,7 @@ import json
 import math
 
 from data_pipelines.readers.limits import MAX_NAME_CHARACTERS, MAX_SENTENCE_BYTES
-from data_pipelines.readers.records import RowError
+from data_pipelines.readers.records import ClassLabel, RowError
 
 
 def text(cell: object, role: str) -> str:
@@ -21,8 +21,10 @@ def text(cell: object, role: str) -> str:
         return "" if math.isnan(cell) else str(int(cell) if cell.is_integer() else cell)
     if isinstance(cell, bytes):
         return text(cell.decode(errors="surrogateescape"), role)
-    if isinstance(cell, list | dict):
-        kind = "a list" if isinstance(cell, list) else "an object"
+    if isinstance(cell, ClassLabel):
+        return cell.name
+    if isinstance(cell, list | tuple | set | dict):
+        kind = "an object" if isinstance(cell, dict) else "a list"
         raise RowError(f"the {role} is {kind}, not text. Give each pair a row of its own.")
     return str(cell)
 

@@ -1,11 +1,14 @@
 """Which of a file's columns plays which role."""
 
+import functools
+import itertools
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import spellings
-from data_pipelines.readers.records import ReadOptions
+from data_pipelines.readers.in_memory import Table, place
+from data_pipelines.readers.records import ClassLabel, ReadOptions, Record
 
 _IGNORE = "none"
 _NAMES_SHOWN = 30
@@ -14,8 +17,11 @@ _NAMES_SHOWN = 30
 class Columns:
     """The columns that one reading of one file looks for."""
 
-    def __init__(self, source: str, options: ReadOptions, *, labelled: bool) -> None:
+    def __init__(self, source: str | Table, options: ReadOptions, *, labelled: bool) -> None:
         self.source = source
+        self.keeps_all = options.keep_columns
+        # By column, what label numbers stand for, where the data says so.
+        self.label_names: Mapping[str, Sequence[str]] = getattr(source, "label_names", {})
         flags = {
             "premise": _IGNORE if options.no_premise else options.premise_column,
             "hypothesis": options.hypothesis_column,
@@ -62,6 +68,25 @@ class Columns:
                 positions[role] = folded.index(spelling)
         return positions
 
+    def record(
+        self, line: int, names: Sequence[str], cells: Sequence[object], positions: Mapping[str, int]
+    ) -> Record:
+        """A row's cells by role. The row may stop short of the last columns."""
+        by_role = {role: cells[at] for role, at in positions.items() if at < len(cells)}
+        if self.label_names and type(number := by_role.get("label")) is int:
+            known = self.label_names.get(names[positions["label"]], ())
+            if 0 <= number < len(known):
+                by_role["label"] = ClassLabel(number, known[number])
+        return Record(line, by_role, self.by_name(names, cells))
+
+    def by_name(self, names: Sequence[str], cells: Sequence[object]) -> dict[str, object] | None:
+        if not self.keeps_all:
+            return None
+        return dict(itertools.zip_longest(_distinct(tuple(names)), cells[: len(names)]))
+
+    def place(self, line: int) -> str:
+        return place(self.source, line)
+
     def recognised(self, names: Sequence[str]) -> set[str]:
         """The roles in `names`, which may be a title or a row of data and not a header at all."""
         folded = {_fold(name) for name in names} - {""}
@@ -90,14 +115,24 @@ class Columns:
             shown[_NAMES_SHOWN:] = ["..."]
         flags = ", ".join(f"--{'image' if role == 'caption' else role}_column" for role in roles)
         remedy = f"Say which to use with {flags}"
-        if not found:
+        if not found and not isinstance(self.source, Table):
             remedy += ", or add a header such as premise,hypothesis,label if the file has none"
         elif "premise" in roles:
             remedy += ", or pass --no_premise if the photo is the premise"
         return CadanError(
-            f"{self.source}, line {line}: there is no {lacks}. "
+            f"{self.place(line)}: there is no {lacks}. "
             f"The columns found are {', '.join(shown) or 'none'}. {remedy}."
         )
+
+
+@functools.lru_cache(maxsize=64)
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    """A second `note` becomes `note.1`, as in pandas, so that no cell is lost."""
+    seen: dict[str, None] = {}
+    for name in names:
+        numbered = (f"{name}.{count}" for count in itertools.count(1))
+        seen[next(n for n in numbered if n not in seen) if name in seen else name] = None
+    return tuple(seen)
 
 
 def _fold(name: str) -> str:

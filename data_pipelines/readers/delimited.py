@@ -18,7 +18,7 @@ from data_pipelines.readers.limits import (
     MAX_LINES_ABOVE_HEADER,
     MAX_LINES_IN_A_ROW,
 )
-from data_pipelines.readers.records import Row, RowError
+from data_pipelines.readers.records import Record, RowError
 
 _DELIMITERS = "\t,;|，"
 _MAX_HEADER_CHARACTERS = 20_000
@@ -26,7 +26,7 @@ _END_OF_FILE = "\x1a"  # As Windows' `copy` leaves it.
 _HOW_TO_QUOTE = "Put a cell with a separator or a line break in quotes, and double any inside it."
 
 
-def rows(lines: Iterator[Line], columns: Columns) -> Iterator[Row]:
+def records(lines: Iterator[Line], columns: Columns) -> Iterator[Record]:
     # The module's own limit is lower than ours, and would make a long cell look badly quoted.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     (number, line), delimiter = _find_header(lines, columns)
@@ -39,7 +39,7 @@ def rows(lines: Iterator[Line], columns: Columns) -> Iterator[Row]:
     first_width = 0
     for number, cells in splitter:
         if cells is None:
-            yield number, RowError(f"the row's quotes do not pair up. {_HOW_TO_QUOTE}")
+            yield Record(number, RowError(f"the row's quotes do not pair up. {_HOW_TO_QUOTE}"))
             continue
         if "".join(cells).strip() in ("", "```", _END_OF_FILE):
             continue
@@ -53,9 +53,10 @@ def rows(lines: Iterator[Line], columns: Columns) -> Iterator[Row]:
             del cells[width:]
         if not last_needed < len(cells) <= width:
             count = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
-            yield number, RowError(f"the row has {count}, and the header {width}. {_HOW_TO_QUOTE}")
-        elif not header.is_repeated_in(picked := header.pick(cells)):
-            yield number, picked
+            error = RowError(f"the row has {count}, and the header {width}. {_HOW_TO_QUOTE}")
+            yield Record(number, error, columns.by_name(names, cells))
+        elif not header.is_repeated_in(cells):
+            yield header.record(number, cells)
 
 
 def _find_header(lines: Iterator[Line], columns: Columns) -> tuple[Line, str]:

@@ -1,65 +1,26 @@
 """JSON Lines, and JSON arrays of any size."""
 
-import functools
 import json
 import re
 from collections.abc import Iterator
 
 from data_pipelines.base.errors import CadanError
+from data_pipelines.readers import keyed_rows
 from data_pipelines.readers.columns import Columns
 from data_pipelines.readers.decoding import Line
 from data_pipelines.readers.limits import MAX_LINE_CHARACTERS
-from data_pipelines.readers.records import Row, RowError
+from data_pipelines.readers.records import Keyed, Record, RowError
 
 Item = tuple[int, object]
 
 NOT_DATA = re.compile(r"\s*($|//|#|```)")  # An empty line, a comment or a code fence.
 _DECODER = json.JSONDecoder(strict=False)  # A raw tab in a string has only one meaning.
 _BETWEEN_ITEMS = re.compile(r"(?:[\s,]+|(?://|```).*\n)*+")
-_ROWS_TO_SHOW_COLUMNS = 1_000
 _READ_CHARACTERS = 2**16
 
 
-def rows(items: Iterator[Item], columns: Columns) -> Iterator[Row]:
-    """Picks each object's cells. Objects may differ in their keys, even from the first."""
-    found: set[str] = set()
-    names: dict[str, None] = {}
-
-    @functools.lru_cache(maxsize=64)
-    def keys_by_role(keys: tuple[str, ...]) -> list[tuple[str, str]]:
-        positions = columns.locate(keys)
-        found.update(positions)
-        if len(names) < 100:
-            names.update(dict.fromkeys(keys))
-        return [(role, keys[position]) for role, position in positions.items()]
-
-    def picked() -> Iterator[Row]:
-        for line, item in items:
-            if isinstance(item, dict):
-                yield line, {role: item[key] for role, key in keys_by_role(tuple(item))}
-            else:
-                yield line, item if isinstance(item, RowError) else _not_an_object()
-
-    # Nothing is passed on until the needed keys have turned up, so that a file with other
-    # names gets one message, and not a complaint about every row.
-    held, size, rest = [], 0, picked()
-    for row in rest:
-        held.append(row)
-        size += len(str(row))
-        if found.issuperset(columns.needed):
-            break
-        if len(held) == _ROWS_TO_SHOW_COLUMNS or size > 16 * MAX_LINE_CHARACTERS:
-            break
-    if not held:
-        return
-    first_line, first = held[0]
-    if not names and isinstance(first, RowError):
-        raise CadanError(f"{columns.source}, line {first_line}: {first}")
-    if not found.issuperset(columns.needed):
-        raise columns.missing(found, names, first_line)
-    yield from held
-    yield from rest
-    columns.require(found, names, first_line)
+def records(items: Iterator[Item], columns: Columns) -> Iterator[Record]:
+    return keyed_rows.records(((line, _keyed(item)) for line, item in items), columns)
 
 
 def line_items(lines: Iterator[Line]) -> Iterator[Item]:
@@ -141,5 +102,9 @@ def _not_json(error: Exception) -> str:
     return "this JSON is nested too deeply, or has too long a number."
 
 
-def _not_an_object() -> RowError:
+def _keyed(item: object) -> Keyed | RowError:
+    if isinstance(item, dict):
+        return Keyed(tuple(item), list(item.values()))
+    if isinstance(item, RowError):
+        return item
     return RowError('this is not a JSON object. Write {"premise": ..., "hypothesis": ...}.')

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import cells
 from data_pipelines.readers.limits import MAX_LABEL_CHARACTERS, MAX_LABELS
-from data_pipelines.readers.records import RowError
+from data_pipelines.readers.records import ClassLabel, RowError
 from data_pipelines.readers.spellings import NO_LABEL
 
 _PLAIN_PUNCTUATION = str.maketrans("‐–—−‘’“”", "----''\"\"")
@@ -31,15 +31,17 @@ class Labels:
 
     def __init__(self, label_map: Mapping[str, str]) -> None:
         self._names = dict.fromkeys(NO_LABEL, "")
-        mapped: dict[str, str] = {}
+        self._mapped: dict[str, str] = {}
         for old, new in label_map.items():
             old, new = fold_label(str(old)), fold_label(str(new))
-            if mapped.setdefault(old, new) != new:
+            if self._mapped.setdefault(old, new) != new:
                 raise CadanError(f"--label_map gives {old!r} two new names. Keep one of them.")
             self._names[old] = "" if new == "-" else new
 
     def label(self, cell: object) -> str:
         """The label, or "" for a row that has none."""
+        if isinstance(cell, ClassLabel):
+            cell = cell.number if str(cell.number) in self._mapped else cell.name
         written = cells.text(cell, "label")
         if len(written) > MAX_LABEL_CHARACTERS:
             raise RowError(

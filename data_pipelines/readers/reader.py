@@ -2,25 +2,30 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from data_pipelines.base.errors import CadanError
-from data_pipelines.readers import cells, sources, text_files
+from data_pipelines.readers import cells, keyed_rows, sources, text_files
 from data_pipelines.readers.columns import Columns
+from data_pipelines.readers.in_memory import Table
 from data_pipelines.readers.labels import Labels
-from data_pipelines.readers.photos import Photos
-from data_pipelines.readers.records import BadRow, Pair, ReadOptions, Row, RowError
+from data_pipelines.readers.photos import PhotoFinder
+from data_pipelines.readers.records import BadRow, Pair, ReadOptions, Record, RowError
 
 _DEFAULTS = ReadOptions()
 
 
 def read_pairs(
-    source: str | os.PathLike[str], options: ReadOptions = _DEFAULTS, *, labelled: bool = True
+    source: str | os.PathLike[str] | Table,
+    options: ReadOptions = _DEFAULTS,
+    *,
+    labelled: bool = True,
 ) -> Iterator[Pair | BadRow]:
-    """Streams one item for each row of data, in the file's order.
+    """Streams one item for each row of data, in the source's order.
 
     Args:
-        source: A path, `-` for standard input, `hf://datasets/...`, `ARCHIVE.zip/MEMBER` or
-            `BOOK.xlsx/SHEET`.
+        source: A path, `-` for standard input, `hf://datasets/...`, `ARCHIVE.zip/MEMBER`,
+            `BOOK.xlsx/SHEET`, or a `Table`, whose rows count from 0.
         options: Column names and the like, for a file that does not explain itself.
         labelled: If False, the file needs no labels and a row without one is still a `Pair`.
 
@@ -29,45 +34,53 @@ def read_pairs(
     """
     if options.images and not options.images.is_dir():
         raise CadanError(f"--images {options.images}: no such folder. Give the photos' folder.")
-    labels = Labels(options.label_map)
+    if isinstance(source, Table):
+        columns = Columns(source, options, labelled=labelled)
+        yield from _items(keyed_rows.records(source.items(), columns), columns, Path(), options)
+        return
     with sources.open_source(os.fspath(source)) as opened:
-        photos = Photos(options.images or opened.folder)
-        line = None
-        for line, row in _rows(opened, options, labelled):
-            try:
-                if isinstance(row, RowError):
-                    raise row
-                item: Pair | BadRow = _pair(line, row, labels, photos, options.no_premise, labelled)
-            except RowError as error:
-                message = f"{opened.name}, line {line}: {error}"
-                item = BadRow(line, _id_if_any(row), error.reason, message)
-            yield item
-        if line is None:
-            raise CadanError(f"{opened.name}: there are no pairs in it. Check how it was saved.")
+        columns = Columns(opened.name, options, labelled=labelled)
+        yield from _items(_records(opened, columns, options), columns, opened.folder, options)
 
 
-def _rows(source: sources.Source, options: ReadOptions, labelled: bool) -> Iterator[Row]:
-    columns = Columns(source.name, options, labelled=labelled)
+def _records(source: sources.Source, columns: Columns, options: ReadOptions) -> Iterator[Record]:
     # pyarrow and openpyxl are slow to import, so only their own files wait for them.
     if source.kind == "parquet":
         from data_pipelines.readers import parquet
 
-        return parquet.rows(source, columns)
+        return parquet.records(source, columns)
     if source.kind == "xlsx":
         from data_pipelines.readers import workbook
 
-        return workbook.rows(source, options.sheet, columns)
-    return text_files.rows(source, options.encoding, columns)
+        return workbook.records(source, options.sheet, columns)
+    return text_files.records(source, options.encoding, columns)
+
+
+def _items(
+    records: Iterator[Record], columns: Columns, folder: Path, options: ReadOptions
+) -> Iterator[Pair | BadRow]:
+    labels, photos = Labels(options.label_map), PhotoFinder(options.images or folder)
+    labelled = "label" in columns.needed
+    record = None
+    for record in records:
+        try:
+            item: Pair | BadRow = _pair(record, labels, photos, options.no_premise, labelled)
+        except RowError as error:
+            message = f"{columns.place(record.line)}: {error}"
+            item = BadRow(
+                record.line, _id_if_any(record.by_role), error.reason, message, _kept(record)
+            )
+        yield item
+    if record is None:
+        remedy = "" if isinstance(columns.source, Table) else " Check how it was saved."
+        raise CadanError(f"{columns.source}: there are no pairs in it.{remedy}")
 
 
 def _pair(
-    line: int,
-    row: Mapping[str, object],
-    labels: Labels,
-    photos: Photos,
-    no_premise: bool,
-    labelled: bool,
+    record: Record, labels: Labels, photos: PhotoFinder, no_premise: bool, labelled: bool
 ) -> Pair:
+    if isinstance(row := record.by_role, RowError):
+        raise row
     try:
         label = labels.label(row.get("label"))
     except RowError:
@@ -79,7 +92,7 @@ def _pair(
     caption = "" if "image" in row else cells.name(row.get("caption"), "image")
     photo = photos.of_image(row["image"]) if "image" in row else photos.of_caption(caption)
     return Pair(
-        line,
+        record.line,
         cells.row_id(row.get("id")),
         "" if no_premise else cells.sentence(row.get("premise"), "premise"),
         cells.sentence(row.get("hypothesis"), "hypothesis"),
@@ -88,7 +101,13 @@ def _pair(
         *photo,
         labels.teacher(row["teacher"]) if "teacher" in row else None,
         caption,
+        _kept(record),
     )
+
+
+def _kept(record: Record) -> dict[str, object]:
+    kept = (record.by_name or {}).items()
+    return {name: None if isinstance(cell, RowError) else cell for name, cell in kept}
 
 
 def _unlabelled(written: str) -> RowError:

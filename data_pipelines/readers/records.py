@@ -1,8 +1,9 @@
 """What goes into the reader, what passes between its parts, and what comes out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class ReadOptions:
     no_premise: bool = False
     encoding: str | None = None
     sheet: str | None = None
+    keep_columns: bool = False  # Fills in `Pair.cells` and `BadRow.cells`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,7 @@ class Pair:
     image_problem: str = ""  # Cause and remedy, when an image column leads to no file.
     teacher: Mapping[str, float] | None = None
     caption: str = ""  # SNLI's id of the premise, such as 123.jpg#4.
+    cells: Mapping[str, object] = field(default_factory=dict)  # Every column, if asked for.
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,7 @@ class BadRow:
     id: str | int | None
     reason: str
     message: str
+    cells: Mapping[str, object] = field(default_factory=dict)  # As far as they can be told.
 
 
 class RowError(Exception):
@@ -57,5 +61,23 @@ class RowError(Exception):
         self.reason = reason
 
 
-# What every format yields: a line number, with the cells by role ("premise", "label", ...).
-Row = tuple[int, Mapping[str, object] | RowError]
+class Keyed(NamedTuple):
+    """A row that brings its own column names."""
+
+    names: tuple[str, ...]
+    cells: Sequence[object]
+
+
+class ClassLabel(NamedTuple):
+    """A label that is stored as a number, with the name that its data set gives that number."""
+
+    number: int
+    name: str
+
+
+class Record(NamedTuple):
+    """What every format yields for a row."""
+
+    line: int
+    by_role: Mapping[str, object] | RowError  # "premise", "label" and so on.
+    by_name: Mapping[str, object] | None = None  # Only with `keep_columns`.

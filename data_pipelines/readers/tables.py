@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import sheets
 from data_pipelines.readers.columns import Columns
+from data_pipelines.readers.records import Record
 
 
 @dataclass(frozen=True)
 class Header:
-    line: int
+    """A table's column names, and the role of each."""
+
+    columns: Columns
     names: Sequence[str]
     positions: dict[str, int]
 
@@ -18,23 +21,19 @@ class Header:
     def of(cls, line: int, names: Sequence[str], columns: Columns) -> "Header":
         positions = columns.locate(names)
         columns.require(positions, names, line)
-        return cls(line, names, positions)
+        return cls(columns, names, positions)
 
-    def pick(self, cells: Sequence[object]) -> dict[str, object]:
-        """A row's cells by role. The row may stop short of the last columns."""
-        return {
-            role: sheets.unguarded(cell) if isinstance(cell := cells[position], str) else cell
-            for role, position in self.positions.items()
-            if position < len(cells)
-        }
+    def record(self, line: int, cells: Sequence[object]) -> Record:
+        cells = [sheets.unguarded(cell) if isinstance(cell, str) else cell for cell in cells]
+        return self.columns.record(line, self.names, cells, self.positions)
 
-    def is_repeated_in(self, picked: dict[str, object]) -> bool:
+    def is_repeated_in(self, cells: Sequence[object]) -> bool:
         """Files that were joined end to end have their header more than once."""
-        if picked.get("hypothesis") != self.names[self.positions["hypothesis"]]:
-            return False
         # The first column is left out, since its name may be behind a byte-order mark.
-        others = {role: self.names[at] for role, at in self.positions.items() if at}
-        return len(self.positions) > 1 and others.items() <= picked.items()
+        telling = {self.positions["hypothesis"], *filter(None, self.positions.values())}
+        return len(self.positions) > 1 and all(
+            at < len(cells) and cells[at] == self.names[at] for at in telling
+        )
 
 
 def no_header(rows: Iterable[tuple[int, Sequence[str]]], columns: Columns) -> CadanError:

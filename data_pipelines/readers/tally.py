@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from data_pipelines.base.errors import CadanError
+from data_pipelines.readers.in_memory import Table, unit
 
 # Faults are taken for accidents while they are this few, or this small a share of the rows.
 TOLERATED_ROWS = 2
@@ -23,7 +24,7 @@ class _Skips:
 class Tally:
     """Counts one file's rows, and those that were skipped by reason."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str | Table) -> None:
         self.source = source
         self.rows = 0
         self._rows_naming_photos = 0
@@ -68,5 +69,6 @@ class Tally:
         skips = self._skips[reason]
         lines = ", ".join(map(str, skips.first_lines))
         more = ", ..." if skips.count > len(skips.first_lines) else ""
-        summary = f"{skips.count:,} {reason} (line{'s' * (skips.count > 1)} {lines}{more})"
+        where = unit(self.source) + "s" * (skips.count > 1)
+        summary = f"{skips.count:,} {reason} ({where} {lines}{more})"
         return summary if reason in _EXPECTED else f"{summary}: {skips.first_message}"

@@ -15,13 +15,13 @@ from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import sources, tables
 from data_pipelines.readers.columns import Columns
 from data_pipelines.readers.limits import MAX_LINES_ABOVE_HEADER, MAX_WORKBOOK_BYTES
-from data_pipelines.readers.records import Row, RowError
+from data_pipelines.readers.records import Record, RowError
 
 _MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")  # Excel's spelling of a carriage return.
 
 
-def rows(source: sources.Source, sheet_name: str | None, columns: Columns) -> Iterator[Row]:
+def records(source: sources.Source, sheet_name: str | None, columns: Columns) -> Iterator[Record]:
     _refuse_large(source)
     # Its warnings are about styles and drop-down lists, which would be lost if we saved the file.
     warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
@@ -32,8 +32,8 @@ def rows(source: sources.Source, sheet_name: str | None, columns: Columns) -> It
         header = tables.Header.of(line, names, columns)
         for number, cells in _with_merged_cells(sheet, line + 1):
             is_empty = all(cell is None or str(cell).isspace() or cell == "" for cell in cells)
-            if not is_empty and not header.is_repeated_in(picked := header.pick(cells)):
-                yield number, picked
+            if not is_empty and not header.is_repeated_in(cells):
+                yield header.record(number, cells)
     except (ParseError, LookupError, TypeError, ValueError) as error:  # As openpyxl meets damage.
         raise sources.damaged(source.name, error) from None
 
