@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from cadan_tf.layers.recurrence import SATURATED, gru_states
+from cadan_tf.layers.recurrence import gru_states
 from cadan_tf.layers.tensor import Shape, Tensor, project, value_of
 
 
@@ -14,7 +14,8 @@ from cadan_tf.layers.tensor import Shape, Tensor, project, value_of
 class BidirectionalGRU(keras.Layer):
     """A forward and a backward GRU in one loop, since a step costs a CPU more than its arithmetic.
 
-    It is called as `GRU` is, and gives the two directions' states side by side.
+    It is called as `GRU` is, and gives the two directions' states side by side. Padding must
+    come after a sentence's words, and its states mean nothing.
 
     Args:
         units: The size of each direction's state.
@@ -43,30 +44,31 @@ class BidirectionalGRU(keras.Layer):
         mask: Tensor = None,
         training: bool = False,
     ) -> Tensor:
-        projected = project(inputs, self.kernel) + self.bias
-        if sentences is None:
-            steps = ops.transpose(self._skipping(projected, mask), (1, 0, 2))
-            return self._recur(steps, bool(training))
-        words = self._skipping(projected, ops.arange(ops.shape(projected)[0]) > 0)
-        return [
-            self._recur(ops.take(words, ops.transpose(sentence), axis=0), bool(training))
-            for sentence in sentences
-        ]
+        gates = ops.reshape(project(inputs, self.kernel) + self.bias, (-1, 3 * self.units))
+        if sentences is not None:
+            return [self._read(gates, rows, rows > 0, bool(training)) for rows in sentences]
+        batch, time, _ = ops.shape(inputs)
+        rows = ops.reshape(ops.arange(batch * time), (batch, time))
+        return self._read(gates, rows, rows >= 0 if mask is None else mask, bool(training))
 
-    def _skipping(self, gates: Tensor, present: Tensor) -> Tensor:
-        """Saturates the update gates of padding, so that the state passes through it."""
-        if present is None:
-            return gates
-        padding = ([SATURATED] * self.units + [0.0] * 2 * self.units) * 2
-        return ops.where(present[..., None], gates, ops.convert_to_tensor(padding, gates.dtype))
+    def _read(self, gates: Tensor, rows: Tensor, mask: Tensor, training: bool) -> Tensor:
+        """The states of sentences of `rows`. Row n's inputs are `gates` 2n and, backwards, 2n + 1.
 
-    def _recur(self, steps: Tensor, training: bool) -> Tensor:
-        """[time, batch, 6 * units] -> [batch, time, 2 * units]."""
-        forward, backward = ops.split(steps, 2, axis=-1)
-        steps = ops.stack([forward, ops.flip(backward, 0)], axis=1)  # [time, 2, batch, 3 * units]
+        One look-up lays both directions out for the loop, and one lays their states back.
+        """
+        batch, time = ops.shape(rows)
+        sentence, place = ops.arange(batch)[:, None], ops.arange(time)
+        last = ops.sum(ops.cast(mask, "int32"), axis=1, keepdims=True) - 1
+        mirrored = ops.where(mask, last - place, place)  # [batch, time]
+        backwards = ops.take(ops.reshape(rows, (-1,)), sentence * time + mirrored, axis=0)
+        order = ops.transpose(ops.stack([2 * rows, 2 * backwards + 1]), (2, 0, 1))
+        steps = ops.take(gates, order, axis=0)  # [time, 2, batch, 3 * units]
+
         kernel, bias = value_of(self.recurrent_kernel), value_of(self.recurrent_bias)
-        forward, backward = ops.unstack(gru_states(steps, kernel, bias, False, training), 2, axis=1)
-        return ops.transpose(ops.concatenate([forward, ops.flip(backward, 0)], axis=-1), (1, 0, 2))
+        states = ops.reshape(gru_states(steps, kernel, bias, False, training), (-1, self.units))
+        homes = [2 * place * batch + sentence, (2 * mirrored + 1) * batch + sentence]
+        states = ops.take(states, ops.stack(homes, axis=-1), axis=0)
+        return ops.reshape(states, (batch, time, 2 * self.units))
 
     def compute_output_spec(
         self, inputs: Tensor, sentences: Sequence[Tensor] | None = None, **_: Any

@@ -43,7 +43,8 @@ class Comparison(keras.Layer):
         # Any relation starts as a reason to align, and the factor lets so few weights learn fast.
         bias = 4 * self.relation_bias + 2 * ops.cast(ops.arange(len(Relation)) > 0, states.dtype)
         likeness = ops.matmul(states * self.scale, flipped(others))  # [batch, time, other's time]
-        weights = masked_softmax(likeness + ops.sum(relations * bias, -1), others_mask[:, None])
+        likeness += project(relations, bias[:, None])[..., 0]
+        weights = masked_softmax(likeness, others_mask[:, None])
         counterparts = ops.matmul(weights, others)
         related = ops.sum(weights[..., None] * relations, axis=2)  # [batch, time, relations]
         compared = ops.concatenate([states, states - counterparts, states * counterparts], axis=-1)

@@ -94,7 +94,8 @@ def write_weights(run: Bundle, folder: Path) -> None:
         "best": dataclasses.asdict(best),
         "labels": run.labels,
         "words": run.words,
-        "tokenizer": run.tokenizer.to_json(),
+        # A few training sentences quote Chinese, and segmenting it would slow every request.
+        "tokenizer": json.dumps(json.loads(run.tokenizer.to_json()) | {"lexicon": []}),
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / BUNDLE).write_bytes(gzip.compress(json.dumps(stored).encode(), mtime=0))

@@ -7,6 +7,7 @@ from typing import Any
 
 import keras
 
+from cadan_tf.layers import BidirectionalGRU
 from cadan_tf.runs.settings import Settings
 from data_pipelines.batching.batches import Batcher
 from data_pipelines.batching.packing import Tensors
@@ -84,4 +85,5 @@ class Bundle(abc.ABC):
             temperature=best.temperature,
             no_premise=self.no_premise,
             xla=xla,
+            spare_row=not any(isinstance(layer, BidirectionalGRU) for layer in model.layers),
         )

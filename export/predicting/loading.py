@@ -1,6 +1,7 @@
 """Loads a version folder into a TensorFlow session."""
 
 import contextlib
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,7 +39,7 @@ def _assign(session: tf.compat.v1.Session, graph: Any, folder: Path) -> None:
             value = tf.raw_ops.Placeholder(dtype=tf.float32)
             handle = session.graph.get_tensor_by_name(f"{node.name}:0")
             assignments.append(tf.raw_ops.AssignVariableOp(resource=handle, value=value))
-            feeds[value] = weights[node.attr["shared_name"].s.decode()]
+            feeds[value] = weights[re.sub(r"_\d+$", "", node.name)]  # A graph numbers "W" after "w".
     session.run(assignments, feeds)
 
 

@@ -45,6 +45,7 @@ class Servable:
     temperature: float = 1.0
     no_premise: bool = False
     xla: bool = False
+    spare_row: bool = True  # See `_with_spare_row`. A stack of matrices is quicker without.
 
     def signatures(self) -> dict[str, Signature]:
         def strings(*names: str) -> list[tf.TensorSpec]:
@@ -155,7 +156,10 @@ class Servable:
             premises = tf.gather(premise, rows)
             photos = tf.gather(features, rows), tf.gather(has_image, rows)
         batch = pack(self.vocabulary, self.lengths, premises, *photos, hypothesis, premise_row)
-        batch = pad(batch, self._rounded_shape(batch)) if self.xla else _with_spare_row(batch)
+        if self.xla:
+            batch = pad(batch, self._rounded_shape(batch))
+        else:
+            batch = _with_spare_row(batch, 1 if self.spare_row else 1 - tf.minimum(tf.size(hypothesis), 1))
         outputs = self._network(inputs_of(self.model, batch))
         return {name: output[: tf.size(hypothesis)] for name, output in outputs.items()}
 
@@ -191,10 +195,13 @@ def _power_of_two(least: tf.Tensor) -> tf.Tensor:
     return tf.reduce_min(powers[powers >= least])
 
 
-def _with_spare_row(batch: Tensors) -> Tensors:
-    """TensorFlow multiplies one row by a matrix several times more slowly than it does two."""
+def _with_spare_row(batch: Tensors, rows: int | tf.Tensor) -> Tensors:
+    """TensorFlow multiplies one row by a matrix several times more slowly than it does two.
+
+    A request without rows needs one in any case.
+    """
     return {
-        name: tf.pad(tensor, [[0, 1]] + [[0, 0]] * (tensor.shape.rank - 1))
+        name: tf.pad(tensor, [[0, rows]] + [[0, 0]] * (tensor.shape.rank - 1))
         if name not in ("word_ids", "character_ids")
         else tensor
         for name, tensor in batch.items()
