@@ -2,9 +2,12 @@
 
 import json
 import math
+import re
 
 from data_pipelines.readers.limits import MAX_NAME_CHARACTERS, MAX_SENTENCE_BYTES
 from data_pipelines.readers.records import ClassLabel, RowError
+
+_LIST_OF_ONE = re.compile(r"""\[\s*(?:"([^"]*)"|'([^']*)'|)\s*\]""")  # As a CSV holds it.
 
 
 def text(cell: object, role: str) -> str:
@@ -51,6 +54,17 @@ def name(cell: object, role: str) -> str:
             "too_long",
         )
     return value
+
+
+def label(cell: object) -> str:
+    """Labelling tools write a list, even where one label is allowed."""
+    if isinstance(cell, list | tuple) and not isinstance(cell, ClassLabel):
+        chosen = list(dict.fromkeys(text(item, "label") for item in cell))
+        if len(chosen) > 1:
+            raise RowError(f"the row has {len(chosen)} labels, and a pair takes one. Keep one.")
+        return "".join(chosen)
+    value = text(cell, "label")
+    return (one[1] or one[2] or "") if (one := _LIST_OF_ONE.fullmatch(value)) else value
 
 
 def row_id(cell: object) -> str | int | None:

@@ -66,6 +66,9 @@ class Columns:
                         f"{names[folded.index(spelling)]!r}. Rename or delete all but one."
                     )
                 positions[role] = folded.index(spelling)
+        is_prodigy = "answer" in names and not spellings.PRODIGY_COLUMNS.isdisjoint(names)
+        if is_prodigy and names.index("answer") not in positions.values():
+            positions["verdict"] = names.index("answer")
         return positions
 
     def record(
@@ -116,7 +119,10 @@ class Columns:
         flags = ", ".join(f"--{'image' if role == 'caption' else role}_column" for role in roles)
         remedy = f"Say which to use with {flags}"
         if not found and not isinstance(self.source, Table):
-            remedy += ", or add a header such as premise,hypothesis,label if the file has none"
+            remedy += (
+                ". If the file has no header, give those flags the columns' numbers, from 1, "
+                "or add a header such as premise,hypothesis,label"
+            )
         elif "premise" in roles:
             remedy += ", or pass --no_premise if the photo is the premise"
         return CadanError(

@@ -8,9 +8,9 @@ import collections
 import csv
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from data_pipelines.readers import tables
+from data_pipelines.readers import headerless, tables
 from data_pipelines.readers.columns import Columns
 from data_pipelines.readers.decoding import Line
 from data_pipelines.readers.limits import (
@@ -23,15 +23,14 @@ from data_pipelines.readers.records import Record, RowError
 _DELIMITERS = "\t,;|，"
 _MAX_HEADER_CHARACTERS = 20_000
 _END_OF_FILE = "\x1a"  # As Windows' `copy` leaves it.
+_BACKSLASHED = re.compile(r'\\(["\\])')
 _HOW_TO_QUOTE = "Put a cell with a separator or a line break in quotes, and double any inside it."
 
 
 def records(lines: Iterator[Line], columns: Columns) -> Iterator[Record]:
     # The module's own limit is lower than ours, and would make a long cell look badly quoted.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    (number, line), delimiter = _find_header(lines, columns)
-    splitter = _Splitter(lines, delimiter)
-    header = tables.Header.of(number, splitter.header(line), columns)
+    header, splitter = _start(lines, columns)
     names, width = header.names, len(header.names)
     last_needed = max(header.positions[role] for role in columns.needed)
     # GLUE writes one to five annotators' labels before the gold one, whatever its header says.
@@ -59,31 +58,39 @@ def records(lines: Iterator[Line], columns: Columns) -> Iterator[Record]:
             yield header.record(number, cells)
 
 
-def _find_header(lines: Iterator[Line], columns: Columns) -> tuple[Line, str]:
-    """The header's line, and the delimiter that shows it to be one."""
-    passed = []
+def _start(lines: Iterator[Line], columns: Columns) -> tuple[tables.Header, "_Splitter"]:
+    """The header, and the rows below it by the delimiter that shows it to be one."""
+    passed: list[tuple[Line, dict[str, list[str]]]] = []
     for number, line in itertools.islice(lines, MAX_LINES_ABOVE_HEADER + 1):
-        start = line[:_MAX_HEADER_CHARACTERS]
-        splits = {
-            delimiter: next(csv.reader([start], delimiter=delimiter, skipinitialspace=True))
-            for delimiter in _DELIMITERS
-        }
-        by_width = sorted(splits, key=lambda delimiter: -len(splits[delimiter]))
-        for delimiter in by_width:
+        splits = {delimiter: _roughly(line, delimiter) for delimiter in _DELIMITERS}
+        for delimiter in sorted(splits, key=lambda delimiter: -len(splits[delimiter])):
             if columns.is_header(splits[delimiter]):
-                return (number, line), delimiter
-        passed.append((number, [name.strip() for name in splits[by_width[0]]]))
-    raise tables.no_header(passed, columns)
+                splitter = _Splitter(lines, delimiter)
+                return tables.Header.of(number, splitter.header(line), columns), splitter
+        passed.append(((number, line), splits))
+    for delimiter in _DELIMITERS:
+        if names := headerless.column_names([splits[delimiter] for _, splits in passed], columns):
+            every_line = itertools.chain((line for line, _ in passed), lines)
+            return tables.Header.of(1, names, columns), _Splitter(every_line, delimiter, len(names))
+    widest = ((number, max(splits.values(), key=len)) for (number, _), splits in passed)
+    raise tables.no_header(widest, columns)
+
+
+def _roughly(line: str, delimiter: str) -> list[str]:
+    start = line[:_MAX_HEADER_CHARACTERS]
+    cells = next(csv.reader([start], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
 
 
 class _Splitter:
     """Splits lines into rows of cells, and takes back the lines that a stray quote reached for."""
 
-    def __init__(self, lines: Iterator[Line], delimiter: str) -> None:
+    def __init__(self, lines: Iterator[Line], delimiter: str, width: int = 0) -> None:
         self._lines = lines
         self._taken_back: collections.deque[Line] = collections.deque()
         self._delimiter = delimiter
-        self._width = 0
+        self._width = width
+        self._has_backslashed_quotes = False
         self._is_published = False
 
     def header(self, line: str) -> list[str]:
@@ -104,6 +111,17 @@ class _Splitter:
         if self._is_published and not re.search(r'\t"\(|""', line):
             return plain
         quoted, more = self._quoted(line)
+        if self._has_backslashed_quotes and (quoted is None or more or len(quoted) != self._width):
+            self._taken_back.extendleft(reversed(more))
+            quoted, more = self._quoted(line, _with_doubled_quotes)
+            if (
+                quoted is not None
+                and len(quoted) == self._width
+                and self._is_quoted_row(quoted, plain, more)
+            ):
+                return quoted
+            self._taken_back.extendleft(reversed(more))
+            quoted, more = self._quoted(line)
         if quoted is not None and self._is_quoted_row(quoted, plain, more):
             return quoted
         self._taken_back.extendleft(reversed(more))
@@ -123,7 +141,9 @@ class _Splitter:
         fits = len(quoted) == self._width or (not more and len(plain) > self._width)
         return fits and not spans_rows
 
-    def _quoted(self, line: str) -> tuple[list[str] | None, list[Line]]:
+    def _quoted(
+        self, line: str, respell: Callable[[str], str] = str
+    ) -> tuple[list[str] | None, list[Line]]:
         """The row by CSV's rules, or None if it breaks them; and the further lines that it took."""
         more: list[Line] = []
 
@@ -137,7 +157,9 @@ class _Splitter:
                 size += len(entry[1])
                 yield entry[1]
 
-        reader = csv.reader(feed(), delimiter=self._delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            map(respell, feed()), delimiter=self._delimiter, skipinitialspace=True, strict=True
+        )
         try:
             return next(reader), more
         except csv.Error:
@@ -148,4 +170,13 @@ class _Splitter:
         return line.removesuffix("\n").split(self._delimiter)
 
     def _next_line(self) -> Line | None:
-        return self._taken_back.popleft() if self._taken_back else next(self._lines, None)
+        if self._taken_back:
+            return self._taken_back.popleft()
+        if (entry := next(self._lines, None)) and '\\"' in entry[1]:
+            self._has_backslashed_quotes = True
+        return entry
+
+
+def _with_doubled_quotes(line: str) -> str:
+    """Spark and MySQL put a backslash before a quote, where CSV doubles it."""
+    return _BACKSLASHED.sub(lambda escape: '""' if escape[1] == '"' else "\\", line)

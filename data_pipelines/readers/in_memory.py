@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
-import numpy as np
-
 from data_pipelines.base.errors import CadanError
 from data_pipelines.readers.records import Keyed, RowError
 
@@ -73,9 +71,9 @@ def _is_iterable(pairs: Any) -> bool:
 
 
 def _keyed(row: Any) -> Keyed | RowError:
-    if isinstance(row, Mapping):
-        return Keyed(tuple(map(str, row)), [_plain(cell) for cell in row.values()])
-    if isinstance(row, tuple | list) or (isinstance(row, np.ndarray) and row.ndim == 1):
+    if hasattr(row, "keys"):  # A dict, or a row of pandas.
+        return Keyed(tuple(map(str, row.keys())), [_plain(cell) for _, cell in row.items()])
+    if isinstance(row, tuple | list) or getattr(row, "ndim", None) == 1:
         if "hypothesis" in getattr(row, "_fields", ()):
             return _keyed(row._asdict())  # type: ignore[union-attr]
         if len(row) in (2, 3):
@@ -90,7 +88,7 @@ def _keyed(row: Any) -> Keyed | RowError:
 
 def _plain(cell: Any) -> object:
     """Python's own value for NumPy's and pandas', and None for any kind of gap."""
-    if isinstance(cell, np.generic) or (isinstance(cell, np.ndarray) and cell.ndim < 2):
+    if getattr(cell, "ndim", None) in (0, 1):
         cell = cell.tolist()
     if isinstance(cell, os.PathLike):
         return os.fspath(cell)

@@ -1,11 +1,12 @@
 """JSON Lines, and JSON arrays of any size."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
 
 from data_pipelines.base.errors import CadanError
-from data_pipelines.readers import keyed_rows
+from data_pipelines.readers import json_layouts, keyed_rows
 from data_pipelines.readers.columns import Columns
 from data_pipelines.readers.decoding import Line
 from data_pipelines.readers.limits import MAX_LINE_CHARACTERS
@@ -20,7 +21,10 @@ _READ_CHARACTERS = 2**16
 
 
 def records(items: Iterator[Item], columns: Columns) -> Iterator[Record]:
-    return keyed_rows.records(((line, _keyed(item)) for line, item in items), columns)
+    if start := list(itertools.islice(items, 2)):
+        json_layouts.refuse_other_layout(*start[0], len(start) == 1, columns)
+    keyed = ((line, _keyed(item)) for line, item in itertools.chain(start, items))
+    return keyed_rows.records(keyed, columns)
 
 
 def line_items(lines: Iterator[Line]) -> Iterator[Item]:

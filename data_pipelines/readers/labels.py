@@ -42,7 +42,7 @@ class Labels:
         """The label, or "" for a row that has none."""
         if isinstance(cell, ClassLabel):
             cell = cell.number if str(cell.number) in self._mapped else cell.name
-        written = cells.text(cell, "label")
+        written = cells.label(cell)
         if len(written) > MAX_LABEL_CHARACTERS:
             raise RowError(
                 f"the label {written[:30]!r}... has over {MAX_LABEL_CHARACTERS} characters. "

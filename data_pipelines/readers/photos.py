@@ -17,6 +17,7 @@ _SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp")
 _URL = re.compile(r"[a-z][a-z0-9+]+://|data:|www\.", re.IGNORECASE)
 _LIST = re.compile(r"^\[.*\]$|\.(jpe?g|png|webp|gif|bmp)[\s,;|]", re.IGNORECASE)
 _LOOKUPS_KEPT = 16_384
+_DEPTH = 12  # Of folders under the photos' own, in which a Windows path's tail is looked for.
 
 
 class FoundPhoto(NamedTuple):
@@ -92,7 +93,7 @@ def _spellings(name: str) -> Iterator[str]:
     yield name
     windows = PureWindowsPath(name)
     # Of C:/Users/me/photos/a.jpg, only some tail can be under the photos' folder.
-    tails = ["/".join(windows.parts[start:]) for start in range(1, len(windows.parts))]
+    tails = ["/".join(windows.parts[start:]) for start in range(1, len(windows.parts))[-_DEPTH:]]
     for tail in tails if windows.drive else [name]:
         forms = (tail, unicodedata.normalize("NFC", tail), unicodedata.normalize("NFD", tail))
         for form in dict.fromkeys(forms):

@@ -11,6 +11,7 @@ from data_pipelines.readers.in_memory import Table
 from data_pipelines.readers.labels import Labels
 from data_pipelines.readers.photos import PhotoFinder
 from data_pipelines.readers.records import BadRow, Pair, ReadOptions, Record, RowError
+from data_pipelines.readers.spellings import PRODIGY_REFUSALS
 
 _DEFAULTS = ReadOptions()
 
@@ -82,13 +83,15 @@ def _pair(
     if isinstance(row := record.by_role, RowError):
         raise row
     try:
+        if (verdict := row.get("verdict")) in PRODIGY_REFUSALS:
+            raise RowError(f"the row's label got the answer {verdict!r}.", "unlabelled")
         label = labels.label(row.get("label"))
     except RowError:
         if labelled:
             raise
         label = ""  # A label that nobody needs is no reason to leave a row unanswered.
     if labelled and not label:
-        raise _unlabelled(cells.text(row.get("label"), "label"))
+        raise _unlabelled(cells.label(row.get("label")))
     caption = "" if "image" in row else cells.name(row.get("caption"), "image")
     photo = photos.of_image(row["image"]) if "image" in row else photos.of_caption(caption)
     return Pair(

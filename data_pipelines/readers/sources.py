@@ -1,8 +1,6 @@
 """From what the user typed to unpacked bytes: a path, `-`, `hf://`, compression and archives."""
 
-import bz2
 import contextlib
-import gzip
 import io
 import lzma
 import os
@@ -17,14 +15,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
+from fsspec.compression import compr
+
 from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import hub
 
-_DECOMPRESSORS: dict[bytes, Any] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+# fsspec would go by a file's name, which a pipe lacks and a download often gets wrong.
+_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY|\x17rE)": "bz2", rb"\xfd7zXZ": "xz"}
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
     b"\x28\xb5\x2f\xfd": "a Zstandard archive",
@@ -37,11 +34,26 @@ _UNSUPPORTED = {
     b"ARROW1": "an Arrow file",
     b"\xff\xff\xff\xff": "an Arrow file",
 }
-_PAIR_FILE = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)(\.gz|\.bz2|\.xz)?$", re.I)
 _CLUTTER = re.compile(r"(^|/)(__MACOSX/|\.[^./]|~\$|(readme|licen[cs]e)[^/]*$)", re.I)
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _MAX_WRAPPINGS = 4
 _NAMES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The kind of file that is being opened, for finding it in a zip and for messages."""
+
+    noun: str
+    names: str  # A pattern that its name is likely to match.
+    forms: str
+
+
+PAIRS = Wanted(
+    "pair file",
+    r"(?i)\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx)(\.gz|\.bz2|\.xz)?$",
+    "Pairs can be CSV, JSON Lines or .xlsx, but not .ods, .numbers or .xlsb.",
+)
 
 
 @dataclass(frozen=True)
@@ -54,17 +66,17 @@ class Source:
 
 
 @contextlib.contextmanager
-def open_source(given: str) -> Iterator[Source]:
-    """Opens a pair file by its content, whatever its extension, and names it if it is damaged."""
+def open_source(given: str, wanted: Wanted = PAIRS) -> Iterator[Source]:
+    """Opens a file by its content, whatever its extension, and names it if it is damaged."""
     name = "standard input" if given == "-" else given
     with contextlib.ExitStack() as stack:
         try:
-            source = _open(given, name)
+            source = _open(given, name, wanted)
         except OSError as error:
             raise CadanError(f"{name}: {error.strerror}. Check the path and its rights.") from None
         stack.enter_context(source.stream)
         try:
-            source = _unwrap(source, stack)
+            source = _unwrap(source, stack, wanted)
             if source.inner and source.kind != "xlsx":
                 raise CadanError(f"{name}: no such file. Only a zip or a workbook has parts.")
             yield source
@@ -80,7 +92,7 @@ def damaged(name: str, error: Exception) -> CadanError:
     )
 
 
-def _open(given: str, name: str) -> Source:
+def _open(given: str, name: str, wanted: Wanted) -> Source:
     if given == "-":
         return Source(name, os.fdopen(sys.stdin.fileno(), "rb", closefd=False), Path())
     if given.startswith("hf://"):
@@ -90,19 +102,21 @@ def _open(given: str, name: str) -> Source:
     else:
         path = Path(given).expanduser()
     if path.is_dir():
-        files = _pair_files(file.name for file in path.iterdir())
-        raise CadanError(f"{name}: this is a folder. Name a pair file in it: {_listed(files)}.")
+        files = _likely((file.name for file in path.iterdir()), wanted)
+        raise CadanError(f"{name}: this is a folder. Name a {wanted.noun} in it: {_listed(files)}.")
     file = path if path.exists() else next(filter(Path.is_file, path.parents), None)
     if file is None:
         raise CadanError(f"{name}: no such file. Check the path.")
     return Source(name, file.open("rb"), file.parent, "/".join(path.parts[len(file.parts) :]))
 
 
-def _unwrap(source: Source, stack: contextlib.ExitStack) -> Source:
+def _unwrap(source: Source, stack: contextlib.ExitStack, wanted: Wanted) -> Source:
     for _ in range(_MAX_WRAPPINGS):
         head = source.stream.peek(512)
-        if opener := next((o for m, o in _DECOMPRESSORS.items() if head.startswith(m)), None):
-            source = replace(source, stream=stack.enter_context(opener(source.stream)))
+        if codec := next((c for magic, c in _COMPRESSIONS.items() if re.match(magic, head)), None):
+            source = replace(
+                source, stream=stack.enter_context(compr[codec](source.stream, mode="rb"))
+            )
         elif head.startswith(b"PAR1"):
             return replace(source, stream=_seekable(source.stream, stack), kind="parquet")
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -110,22 +124,20 @@ def _unwrap(source: Source, stack: contextlib.ExitStack) -> Source:
             archive = stack.enter_context(zipfile.ZipFile(stream))
             if "xl/workbook.xml" in archive.namelist():
                 return replace(source, stream=stream, kind="xlsx")
-            source = _member(source, archive)
+            source = _member(source, archive, wanted)
             stack.enter_context(source.stream)
         else:
-            _refuse_unsupported(source.name, head)
+            _refuse_unsupported(source.name, head, wanted)
             return source
     raise CadanError(f"{source.name}: too many archives inside one another. Unpack it first.")
 
 
-def _refuse_unsupported(name: str, head: bytes) -> None:
+def _refuse_unsupported(name: str, head: bytes, wanted: Wanted) -> None:
     what = next((w for magic, w in _UNSUPPORTED.items() if head.startswith(magic)), None)
     if head[257:263] in (b"ustar\0", b"ustar "):
         what = "a tar archive"
     if what:
-        raise CadanError(
-            f"{name}: this is {what}. Unpack it, or save the pairs as CSV, JSON Lines or .xlsx."
-        )
+        raise CadanError(f"{name}: this is {what}. Unpack or convert it. {wanted.forms}")
 
 
 def _seekable(stream: Any, stack: contextlib.ExitStack) -> Any:
@@ -138,9 +150,9 @@ def _seekable(stream: Any, stack: contextlib.ExitStack) -> Any:
     return copy
 
 
-def _member(source: Source, archive: zipfile.ZipFile) -> Source:
+def _member(source: Source, archive: zipfile.ZipFile, wanted: Wanted) -> Source:
     names = archive.namelist()
-    files = _pair_files(names)
+    files = _likely(names, wanted)
     if not source.inner:
         matches = files
     elif source.inner in names:
@@ -148,10 +160,7 @@ def _member(source: Source, archive: zipfile.ZipFile) -> Source:
     else:  # Publishers wrap their files in a folder, which need not be typed.
         matches = [name for name in files if PurePosixPath(name).match(source.inner)]
     if not files and not matches:
-        raise CadanError(
-            f"{source.name}: there is no pair file in here. If it is an .ods, .numbers or .xlsb "
-            "spreadsheet, save it as .xlsx or CSV."
-        )
+        raise CadanError(f"{source.name}: there is no {wanted.noun} in here. {wanted.forms}")
     if len(matches) != 1:
         outer = source.name.removesuffix(f"/{source.inner}")
         raise CadanError(
@@ -165,8 +174,8 @@ def _member(source: Source, archive: zipfile.ZipFile) -> Source:
         raise CadanError(f"{name}: cannot be unpacked here ({error}). Unzip it first.") from None
 
 
-def _pair_files(names: Iterable[str]) -> list[str]:
-    return sorted(name for name in names if _PAIR_FILE.search(name) and not _CLUTTER.search(name))
+def _likely(names: Iterable[str], wanted: Wanted) -> list[str]:
+    return sorted(n for n in names if re.search(wanted.names, n) and not _CLUTTER.search(n))
 
 
 def _listed(names: list[str]) -> str:

@@ -25,6 +25,10 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "teacher": ("teacher_probabilities",),
 }
 
+# Prodigy keeps the label that it offered, and says in `answer` whether the annotator agreed.
+PRODIGY_COLUMNS = frozenset({"_input_hash", "_task_hash", "_view_id"})
+PRODIGY_REFUSALS = ("reject", "ignore")
+
 # SNLI writes "-" where its annotators disagreed and the hub's copies -1; withheld test labels
 # are "hidden". The rest is how pandas, R, SQL and Excel write a missing value.
 NO_LABEL = frozenset({"", "-", "-1", "hidden", "nan", "na", "n/a", "null", "#n/a"})

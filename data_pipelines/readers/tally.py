@@ -1,9 +1,11 @@
 """The account of a file's rows, so that none vanishes."""
 
+import collections
+import statistics
 from dataclasses import dataclass, field
 
 from data_pipelines.base.errors import CadanError
-from data_pipelines.readers.in_memory import Table, unit
+from data_pipelines.readers.in_memory import Table, place, unit
 
 # Faults are taken for accidents while they are this few, or this small a share of the rows.
 TOLERATED_ROWS = 2
@@ -12,6 +14,7 @@ TOLERATED_SHARE = 0.02
 _EXPECTED = ("unlabelled", "no_photo")
 _PHOTO_FAULTS = ("missing_photo", "bad_photo")
 _LINES_SHOWN = 5
+_ROWS_A_LABEL = 10  # From this average on, a label that only one row has stands out.
 
 
 @dataclass
@@ -29,11 +32,29 @@ class Tally:
         self.rows = 0
         self._rows_naming_photos = 0
         self._skips: dict[str, _Skips] = {}
+        self._labels: collections.Counter[str] = collections.Counter()
+        self._first_lines: dict[str, int] = {}
 
     def count_row(self, *, names_photo: bool = False) -> None:
         """Call it for every row. With `names_photo`, lost photos are weighed against such rows."""
         self.rows += 1
         self._rows_naming_photos += names_photo
+
+    def count_label(self, label: str, line: int) -> None:
+        self._labels[label] += 1
+        self._first_lines.setdefault(label, line)
+
+    def warnings(self) -> list[str]:
+        """Of labels that look like slips: a typing error, or text that a stray comma pushed on."""
+        labels = self._labels
+        is_large = labels.total() >= _ROWS_A_LABEL * len(labels)
+        usual_words = statistics.median([len(label.split()) for label in labels] or [0])
+        return [
+            f"warning: {place(self.source, self._first_lines[label])}: no other row has the label "
+            f"{label!r}. Check the row: in a CSV, a sentence with a comma needs quotes."
+            for label, count in labels.items()
+            if count == 1 and (is_large or len(label.split()) > usual_words)
+        ][:_LINES_SHOWN]
 
     def skip(self, reason: str, line: int, message: str) -> None:
         skips = self._skips.setdefault(reason, _Skips(message))

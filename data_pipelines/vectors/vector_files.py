@@ -1,40 +1,37 @@
-"""Streams the rows of a GloVe, word2vec or fastText vector file: plain, gzipped or zipped.
+"""Streams the rows of a GloVe, word2vec or fastText vector file, packed or not.
 
 A row's numbers stay bytes until they are asked for, since few of GloVe's two million are wanted.
 """
 
 import codecs
-import contextlib
 import dataclasses
 import gzip
 import io
 import itertools
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
 
 import numpy as np
 
 from data_pipelines.base import console
 from data_pipelines.base.atomic import whole_file
 from data_pipelines.base.errors import CadanError
+from data_pipelines.readers import sources
 
 MAX_LINE_BYTES = 1 << 20
 MAX_WIDTH = 10_000
 
-_GZIP_MAGIC = b"\x1f\x8b"
-_ZIP_MAGIC = b"PK\x03\x04"
 _FASTTEXT_MODEL_MAGIC = (793712314).to_bytes(4, "little")
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})\s*")
 _NUMBER = re.compile(rb"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_WORD_IS_SPACE = re.compile(rb"\s+[-+]?\d*\.\d")
 _LAYOUT = "A vector file has one word a line, then its numbers, all separated by spaces."
+_VECTORS = sources.Wanted("vector file", r"[^/]$", _LAYOUT)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
-class Row:
+class VectorRow:
     word: str
     numbers: bytes
     is_binary: bool
@@ -59,20 +56,12 @@ class Row:
         )
 
 
-def read_rows(source: str) -> Iterator[Row]:
+def read_rows(source: str) -> Iterator[VectorRow]:
     """The rows of a file, or of `archive.zip/member`, in order. All have the same width."""
-    try:
-        with _open(source) as stream:
-            yield from _rows(stream, source)
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
-        raise CadanError(
-            f"{source}: the archive is damaged or cut short ({error}). Download it again."
-        ) from None
-    except OSError as error:
-        raise CadanError(
-            f"{source}: {error.strerror or error}. --vectors takes a vector file, "
-            "hf://MODEL or none."
-        ) from None
+    with sources.open_source(source, _VECTORS) as opened:
+        if opened.kind != "text":
+            raise CadanError(f"{source}: this is a table, in {opened.kind}. {_LAYOUT}")
+        yield from _rows(io.BufferedReader(opened.stream, MAX_LINE_BYTES), source)
 
 
 def write_glove(path: Path, words: Sequence[str], table: np.ndarray) -> None:
@@ -83,47 +72,7 @@ def write_glove(path: Path, words: Sequence[str], table: np.ndarray) -> None:
             print(word, " ".join(f"{number:.4f}" for number in vector.tolist()), file=file)
 
 
-@contextlib.contextmanager
-def _open(source: str) -> Iterator[io.BufferedReader]:
-    path = Path(source).expanduser()
-    file = next((parent for parent in path.parents if parent.is_file()), path)
-    with contextlib.ExitStack() as stack:
-
-        def buffered(raw: Any) -> io.BufferedReader:
-            return stack.enter_context(io.BufferedReader(raw, MAX_LINE_BYTES))
-
-        stream = buffered(file.open("rb", buffering=0))
-        if stream.peek().startswith(_ZIP_MAGIC):
-            archive = stack.enter_context(zipfile.ZipFile(stream))
-            name = None if file == path else path.relative_to(file).as_posix()
-            stream = buffered(_open_member(archive, name, file))
-        elif file != path:
-            raise CadanError(f"{source}: {file} is not a zip archive. Check the path.")
-        if stream.peek().startswith(_GZIP_MAGIC):
-            stream = buffered(gzip.GzipFile(fileobj=stream))
-        yield stream
-
-
-def _open_member(archive: zipfile.ZipFile, name: str | None, file: Path) -> IO[bytes]:
-    members = [
-        member.filename
-        for member in archive.infolist()
-        if not member.is_dir() and not member.filename.startswith("__MACOSX/")
-    ]
-    if name is None and len(members) == 1:
-        name = members[0]
-    if name is None or name not in members:
-        raise CadanError(
-            f"{file}: name the vector file inside it, as in {file}/NAME. "
-            f"It holds: {', '.join(members[:20]) or 'nothing'}."
-        )
-    try:
-        return archive.open(name)
-    except RuntimeError as error:  # A password, or a compression method that Python lacks.
-        raise CadanError(f"{file}: {error}. Unpack it with another program first.") from None
-
-
-def _rows(stream: io.BufferedReader, source: str) -> Iterator[Row]:
+def _rows(stream: io.BufferedReader, source: str) -> Iterator[VectorRow]:
     start = stream.peek()
     if start.startswith(_FASTTEXT_MODEL_MAGIC):
         raise CadanError(f"{source}: this is a fastText model. Give its .vec file instead.")
@@ -158,8 +107,9 @@ def _rows(stream: io.BufferedReader, source: str) -> Iterator[Row]:
             decoded = word.decode()
         except UnicodeDecodeError:  # word2vec cuts long words, even inside a character.
             undecodable += 1
-        else:
-            yield Row(decoded, numbers, is_binary, source, line)
+            continue
+        if decoded:
+            yield VectorRow(decoded, numbers, is_binary, source, line)
     if undecodable:
         console.notice(
             f"{source}: skipped {undecodable:,} of {count:,} words that are not UTF-8. "
@@ -181,7 +131,7 @@ def _lines(stream: io.BufferedReader, source: str) -> Iterator[tuple[int, bytes]
 
 
 def _trailing_numbers(line: bytes) -> int:
-    fields = reversed(line.split()[1:])
+    fields = reversed(line.split()[0 if _WORD_IS_SPACE.match(line) else 1 :])
     return sum(1 for _ in itertools.takewhile(_NUMBER.fullmatch, fields))
 
 
@@ -202,7 +152,10 @@ def _text_records(
             # over is no part of a word: that row is too wide.
             fields = line.split()
             parts, values = fields[:-width], fields[-width:]
-            if not parts or (parts[1:] and b"." in parts[-1] and _NUMBER.fullmatch(parts[-1])):
+            is_space = len(fields) == width and line[:1].isspace()  # It then gives no word.
+            if not (parts or is_space) or (
+                parts[1:] and b"." in parts[-1] and _NUMBER.fullmatch(parts[-1])
+            ):
                 raise CadanError(
                     f"{source}, line {number}: expected {width} numbers after the word, found "
                     f"{_trailing_numbers(line)}. Correct this row, or fetch the file again if it "

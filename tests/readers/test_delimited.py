@@ -97,7 +97,7 @@ def test_an_unknown_header_is_listed_and_can_be_named(tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "cause"),
     [
-        (as_csv(ROWS), {}, "add a header"),
+        ("p,h,a\n", {}, "add a header"),
         ("premise,hypothesis\np,h\n", {}, "no label column"),
         ("image,hypothesis,label\nx,h,a\n", {}, "--no_premise"),
         ("premise,hypothesis,label,Label\np,h,a,b\n", {}, "more than one column"),

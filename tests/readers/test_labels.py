@@ -33,7 +33,7 @@ def test_numbers_are_their_own_names(tmp_path):
 def test_marks_of_no_label(tmp_path):
     cells = ["-", -1, -1.0, "", None, float("nan"), "hidden"]
     assert set(labels_of(tmp_path, cells)) == {"unlabelled"}
-    assert set(labels_of(tmp_path, [*cells, ["a"], "a" * 200], labelled=False)) == {""}
+    assert set(labels_of(tmp_path, [*cells, ["a", "b"], "a" * 200], labelled=False)) == {""}
 
 
 def test_the_map_renames_merges_rescues_and_drops(tmp_path):

@@ -1,7 +1,10 @@
+import bz2
 import gzip
+import lzma
 import re
 import tracemalloc
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +16,7 @@ from data_pipelines.base.errors import CadanError
 from data_pipelines.vectors import vector_files
 from data_pipelines.vectors.word_vectors import load_vectors
 
+CASES = Path(__file__).with_name("cases")
 WORDS = ["the", "2010", "café", "中国"]
 TABLE = np.random.default_rng(0).normal(size=(4, 5)).astype(np.float32)
 
@@ -147,7 +151,7 @@ def test_a_bad_file_is_explained(tmp_path, content, message):
 
 
 def test_a_missing_file_is_explained(tmp_path):
-    with pytest.raises(CadanError, match=r"No such file.*hf://MODEL"):
+    with pytest.raises(CadanError, match="no such file"):
         load(tmp_path / "absent.txt")
 
 
@@ -163,7 +167,7 @@ def test_one_of_several_files_in_a_zip_must_be_named(tmp_path):
     zipped(path, {"2d.txt": b"a 1 2\n", "more/3d.txt": b"a 1 2 3\n"})
     assert load(path / "more/3d.txt").table.shape == (1, 3)
     for source in (path, path / "4d.txt"):
-        with pytest.raises(CadanError, match=r"It holds: 2d\.txt, more/3d\.txt"):
+        with pytest.raises(CadanError, match=r"It holds 2d\.txt, more/3d\.txt"):
             load(source)
 
 
@@ -176,3 +180,17 @@ def test_real_vectors_load(real_data):
 def test_old_mac_line_ends_are_not_taken_for_one_long_word(tmp_path):
     with pytest.raises(CadanError, match="bare carriage returns"):
         load(tmp_path / "vectors.txt", text(end="\r"))
+
+
+def test_a_row_whose_word_is_a_space_is_skipped(tmp_path, capsys):
+    vectors = load(CASES / "space-word.vec")
+    assert vectors.words == ["a", "dog", "man"]
+    np.testing.assert_allclose(vectors.table[1], [0.7, 0.8, 0.9], rtol=1e-6)
+    assert not capsys.readouterr().err
+    assert load(tmp_path / "v", b"  0.1 0.2\n\t 0.3 0.4\na 1 2\n").table.tolist() == [[1, 2]]
+
+
+def test_any_packing_of_a_pair_file_will_do(tmp_path):
+    assert len(load(CASES / "packed-vectors.txt.bz2").words) == 3
+    for content in (lzma.compress(text()), bz2.compress(binary(), compresslevel=1)):
+        assert load(tmp_path / "v", content).words == WORDS
