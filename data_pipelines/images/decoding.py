@@ -15,7 +15,13 @@ from data_pipelines.images.orientation import upright
 from data_pipelines.readers.limits import MAX_PHOTO_BYTES
 
 VERSION = 1
-"""Part of each encoder's fingerprint. Raise it when any file comes to give other pixels."""
+"""Part of each encoder's fingerprint, so raising it parts new exports from live ones.
+
+Raise it when the rule changes. A correction to one format goes in `CORRECTED` instead.
+"""
+
+CORRECTED = {b"BM": b"channel masks"}
+"""By a format's first two bytes, what keeps its features apart from those cached before."""
 
 TOO_MANY_BYTES = f"The image is over the limit of {MAX_PHOTO_BYTES >> 20} MiB. Save a smaller copy."
 

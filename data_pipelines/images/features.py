@@ -16,6 +16,7 @@ import tensorflow as tf
 
 from data_pipelines.base.cache import cache_folder
 from data_pipelines.base.errors import CadanError
+from data_pipelines.images.decoding import CORRECTED
 from data_pipelines.images.encoders import CHUNK, Encoder
 from data_pipelines.images.photos import UnusablePhoto, decode_photo, read_photo
 
@@ -49,7 +50,8 @@ class FeatureCache:
             for path in dict.fromkeys(paths):
                 try:
                     image = read_photo(path)
-                    digest = digests[path] = hashlib.sha256(image).digest()
+                    salt = CORRECTED.get(image[:2], b"")
+                    digest = digests[path] = hashlib.sha256(image + salt).digest()
                     if digest not in waiting and not _has(database, digest):
                         waiting[digest] = decode_photo(image, self._size)
                 except UnusablePhoto as reason:

@@ -15,6 +15,7 @@ MAX_JPEG_SCANS = 100  # Each is a pass over every pixel. Encoders write about te
 MAX_GIF_BLOCKS = 40_000  # Of 255 bytes, so a first frame of 10 MB.
 
 _JPEG_RATIOS = (1, 2, 4, 8)
+_JPEG_END = b"\xff\xd9"
 _EXIF_PREFIX = b"Exif\0\0"
 _CUT_SHORT = "The image is cut short or damaged. Copy or download it again."
 
@@ -41,20 +42,32 @@ def read_jpeg(file: FileBytes, size: int) -> Decoded:
 
     # The header can hold a thumbnail, with scans and an end marker of its own.
     body = file.walk(exif_at, step=segment_length, until=is_past_header)
-    ends = file.count(b"\xff\xd9", after=body, up_to=1)
+    ends = file.count(_JPEG_END, after=body, up_to=1)
     scans = file.count(b"\xff\xda\0", after=body, up_to=MAX_JPEG_SCANS + 1)
     too_many_scans = f"The JPEG has over {MAX_JPEG_SCANS} scans. Save it again."
-    with _only_if(ends > 0, _CUT_SHORT), _only_if(scans <= MAX_JPEG_SCANS, too_many_scans):
+    has_scan = (ends > 0) | (scans > 0) & (body + segment_length(body) < file.length)
+    with _only_if(has_scan, _CUT_SHORT), _only_if(scans <= MAX_JPEG_SCANS, too_many_scans):
         height, width, _ = tf.unstack(tf.io.extract_jpeg_shape(file.contents, tf.int64))
 
     # The decoder can shrink by a ratio for free. Twice the final size is left for antialiasing.
     fits = tf.minimum(height, width) >= [2 * size * ratio for ratio in _JPEG_RATIOS[1:]]
-    decode = functools.partial(tf.io.decode_jpeg, file.contents, 3, dct_method="INTEGER_ACCURATE")
-    with _within_limits(width, height):
-        pixels = tf.switch_case(
+
+    def decode(contents: tf.Tensor) -> tf.Tensor:
+        at_ratio = functools.partial(tf.io.decode_jpeg, contents, 3, dct_method="INTEGER_ACCURATE")
+        return tf.switch_case(
             tf.math.count_nonzero(fits, dtype=tf.int32),
-            [functools.partial(decode, ratio=ratio) for ratio in _JPEG_RATIOS],
+            [functools.partial(at_ratio, ratio=ratio) for ratio in _JPEG_RATIOS],
         )
+
+    def decode_unended() -> tf.Tensor:
+        """Some phones leave the end marker out. The picture is whole if more bytes add nothing."""
+        pixels = decode(file.contents + _JPEG_END)
+        longer = decode(file.contents + bytes(range(1, 255)) * 8 + _JPEG_END)
+        with _only_if(tf.reduce_all(pixels == longer), _CUT_SHORT):
+            return tf.identity(pixels)
+
+    with _within_limits(width, height):
+        pixels = tf.cond(ends > 0, lambda: decode(file.contents), decode_unended)
     return Decoded(pixels, exif)
 
 
@@ -161,6 +174,7 @@ def read_bmp(file: FileBytes) -> Decoded:
     width, signed_height = file.number(18, 4, "little"), file.number(22, 4, "little")
     height = tf.minimum(signed_height, 2**32 - signed_height)  # Negative when stored top down.
     bits, compression = file.number(28, 2, "little"), file.number(30, 4, "little")
+    masks = [file.number(at, 4, "little") for at in (54, 58, 62)]  # Red, green and blue.
     end = start + (width * bits + 31) // 32 * 4 * height
 
     is_plain = (compression == 0) | (compression == 3)
@@ -178,7 +192,22 @@ def read_bmp(file: FileBytes) -> Decoded:
         palette = tf.cast(file[colours[:, None] + [2, 1, 0]], tf.uint8)
         return tf.gather(palette, tf.cast(pixels[..., 0], tf.int32))
 
-    return Decoded(tf.cond(bits == 8, through_palette, lambda: pixels), tf.constant(b""))
+    def through_masks() -> tf.Tensor:
+        """The decoder takes any four bytes for blue, green, red and alpha."""
+        words = tf.io.decode_raw(file.part(start, end - start), tf.int32)
+        words = tf.cast(tf.reshape(words, tf.shape(pixels)[:2]), tf.int64)
+        channels = []
+        for mask in masks:
+            share = tf.math.divide_no_nan(
+                tf.cast(tf.bitwise.bitwise_and(words, mask), tf.float32), tf.cast(mask, tf.float32)
+            )
+            channels.append(tf.cast(tf.round(255 * share), tf.uint8))
+        stored = tf.stack(channels, axis=-1)
+        return tf.cond(height == signed_height, lambda: stored[::-1], lambda: stored)
+
+    has_masks = (compression == 3) & (bits == 32) & (sum(masks) > 0)
+    colours = tf.case([(bits == 8, through_palette), (has_masks, through_masks)], lambda: pixels)
+    return Decoded(colours, tf.constant(b""))
 
 
 def _only_if(

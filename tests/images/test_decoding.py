@@ -2,6 +2,7 @@ import base64
 import functools
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -131,6 +132,31 @@ def test_a_bmp_may_be_stored_top_down_and_padded():
     plain = encoded(picture(), "BMP")
     top_down = patched(plain, 22, struct.pack("<i", -picture().height)) + b"\0\0"
     np.testing.assert_allclose(decode(top_down), decode(plain)[::-1], atol=1e-2)
+
+
+@pytest.mark.parametrize("shifts", [(16, 8, 0), (0, 8, 16), (24, 16, 8), (20, 10, 0)])
+@pytest.mark.parametrize("top_down", [False, True])
+def test_a_bmps_channel_masks_are_followed(shifts, top_down):
+    largest = 2 ** abs(shifts[0] - shifts[1]) - 1
+    levels = np.round(np.asarray(picture()) / 255 * largest).astype("<u4")
+    words = (levels << np.array(shifts, "<u4")).sum(axis=-1, dtype="<u4")
+    height, width = words.shape
+    header = struct.pack(
+        "<2sI4xIIiiHHI20x3I",
+        *(b"BM", 66 + words.nbytes, 66, 40, width, -height if top_down else height, 1, 32, 3),
+        *(largest << shift for shift in shifts),
+    )
+    masked = header + (words if top_down else words[::-1]).tobytes()
+    np.testing.assert_array_equal(decode(masked), decode(encoded(picture(), "BMP")))
+
+
+def test_a_whole_jpeg_needs_no_end_marker():
+    panorama = (Path(__file__).with_name("cases") / "panorama-no-end-marker.jpg").read_bytes()
+    assert_like_pillow(panorama)
+    for progressive in (False, True):
+        whole = encoded(picture(), "JPEG", progressive=progressive)
+        np.testing.assert_array_equal(decode(whole[:-2]), decode(whole))
+        assert "cut short" in refusal(whole[:-40])
 
 
 def test_the_decoder_never_sees_a_gifs_later_frames():
