@@ -1,10 +1,12 @@
 """An NLI cross-encoder from the Hugging Face hub, in PyTorch."""
 
 import hashlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from data_pipelines.base import hub
 from data_pipelines.base.errors import CadanError
 
 try:
@@ -20,16 +22,20 @@ MAX_TOKENS = 256
 
 
 class CrossEncoder:
-    """A `Judge`. Unless `exact`, its layers multiply in 8 bits, which is about half as fast again.
+    """A `Judge`. Unless `exact`, its layers multiply in 8 bits, which is 1.5 times as fast.
 
     Args:
-        name: `OWNER/MODEL` on the hub, or a folder that `save_pretrained` wrote.
+        name: `OWNER/MODEL[@REVISION]` on the hub, or a folder that `save_pretrained` wrote.
         exact: Keep float32.
     """
 
     def __init__(self, name: str, exact: bool = False):
-        self.name = name.removeprefix("hf://")
-        self._tokenizer, model = _load(self.name)
+        self.name, revision = str(Path(name).expanduser()), None
+        if not Path(self.name).is_dir():
+            found = hub.fetch(name, "config.json", remedy="Or give --teacher a model's folder.")
+            self.name, revision = found.name, found.commit
+        self._tokenizer, model = _load(self.name, revision)
+        self.name += f"@{revision}" if revision else ""
         self.labels = [model.config.id2label[index] for index in range(model.config.num_labels)]
         exact = exact or torch.cuda.is_available()  # PyTorch has 8-bit layers for the CPU only.
         digest = hashlib.sha256(bytes([exact]))
@@ -56,14 +62,20 @@ class CrossEncoder:
         return answers
 
 
-def _load(name: str) -> tuple[Any, Any]:
+def _load(name: str, revision: str | None) -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+            name,
+            revision=revision,
+            dtype=torch.float32,
+            output_loading_info=True,
+            trust_remote_code=False,
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            name, revision=revision, trust_remote_code=False
+        )
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise CadanError(f"--teacher {name}: it cannot be loaded. {cause}") from None

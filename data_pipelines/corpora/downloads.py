@@ -6,7 +6,7 @@ from pathlib import Path
 import filelock
 import httpx
 
-from data_pipelines.base import console
+from data_pipelines.base import console, retries
 from data_pipelines.base.errors import CadanError
 
 _TIMEOUT = httpx.Timeout(60, connect=10)
@@ -18,12 +18,11 @@ def fetch(url: str, path: Path, sha256: str | None) -> Path:
         if path.exists():
             return path
         partial = path.with_name(f".{path.name}.partial")
-        if sha256 is None:  # Nothing would notice pieces of two versions joined together.
-            partial.unlink(missing_ok=True)
         remedy = f"Run the command again, or fetch the file yourself and save it as {path}."
         console.notice(f"Downloading {url}")
         try:
-            _receive(url, partial)
+            # Without a checksum, nothing would notice pieces of two versions joined together.
+            retries.patiently(lambda: _receive(url, partial, resume=sha256 is not None), url)
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
             cause = str(error) or type(error).__name__
             raise CadanError(f"{url}: the download failed ({cause}). {remedy}") from None
@@ -33,9 +32,9 @@ def fetch(url: str, path: Path, sha256: str | None) -> Path:
         return partial.rename(path)
 
 
-def _receive(url: str, partial: Path) -> None:
+def _receive(url: str, partial: Path, resume: bool) -> None:
     """Adds to `partial` what it lacks."""
-    have = partial.stat().st_size if partial.exists() else 0
+    have = partial.stat().st_size if resume and partial.exists() else 0
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     with httpx.stream(
         "GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT
@@ -43,7 +42,8 @@ def _receive(url: str, partial: Path) -> None:
         if have and reply.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
             return  # Stopped after the last byte, before the check.
         if not reply.is_success:
-            raise httpx.HTTPError(f"the server answered {reply.status_code} {reply.reason_phrase}")
+            answer = f"the server answered {reply.status_code} {reply.reason_phrase}"
+            raise httpx.HTTPStatusError(answer, request=reply.request, response=reply)
         if reply.headers.get("Content-Type", "").startswith("text/html"):
             raise httpx.HTTPError("the server sent a web page, perhaps a network's login")
         resumed = reply.status_code == httpx.codes.PARTIAL_CONTENT

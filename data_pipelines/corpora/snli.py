@@ -4,13 +4,16 @@ import dataclasses
 import os
 from pathlib import Path
 
+from data_pipelines.base import console, hub
 from data_pipelines.base.cache import cache_folder
+from data_pipelines.base.errors import CadanError
 from data_pipelines.corpora import downloads
 
 _PUBLISHER = "https://nlp.stanford.edu"
 _CORPUS = "projects/snli/snli_1.0.zip"
 _HARD = "projects/snli/snli_1.0_test_hard.jsonl"
 _GLOVE = "data/glove.840B.300d.zip"
+_GLOVE_ON_THE_HUB = "stanfordnlp/glove"
 
 # No SHA-256 of the hard subset is known to be published.
 SHA256 = {
@@ -34,10 +37,24 @@ def download(vectors: bool = True) -> SnliFiles:
     corpus = _fetch(_CORPUS)
     splits = {name: f"{corpus}/snli_1.0/snli_1.0_{name}.jsonl" for name in ("train", "dev", "test")}
     splits["hard"] = str(_fetch(_HARD))
-    return SnliFiles(splits, str(_fetch(_GLOVE)) if vectors else None)
+    return SnliFiles(splits, str(_fetch_glove()) if vectors else None)
+
+
+def _fetch_glove() -> Path:
+    """From the hub, where its maintainers now keep it, or else from their own server."""
+    saved = _saved(_GLOVE)
+    if not saved.exists() and not os.environ.get("CADAN_MIRROR"):
+        try:
+            return hub.fetch(_GLOVE_ON_THE_HUB, saved.name).folder / saved.name
+        except CadanError as error:
+            console.notice(f"{str(error).strip()} Trying {_PUBLISHER} instead.")
+    return _fetch(_GLOVE)
 
 
 def _fetch(file: str) -> Path:
     base = (os.environ.get("CADAN_MIRROR") or _PUBLISHER).rstrip("/")
-    path = cache_folder("downloads") / Path(file).name
-    return downloads.fetch(f"{base}/{file}", path, SHA256.get(file))
+    return downloads.fetch(f"{base}/{file}", _saved(file), SHA256.get(file))
+
+
+def _saved(file: str) -> Path:
+    return cache_folder("downloads") / Path(file).name

@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from data_pipelines.base import hub
 from data_pipelines.base.errors import CadanError
 from data_pipelines.images import decoding, networks
 
@@ -27,6 +28,8 @@ class Encoder:
     name: str
     model: keras.Model
     """[n, size, size, 3] in 0..255 -> [n, feature_size]."""
+    source: str | None = None
+    """The model on the hub that its weights started from, with the commit."""
 
     def __post_init__(self) -> None:
         self.model.trainable = False
@@ -87,7 +90,7 @@ class Encoder:
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.model.save(folder / _MODEL)
-        description = {"format_version": FORMAT_VERSION, "name": self.name}
+        description = {"format_version": FORMAT_VERSION, "name": self.name, "source": self.source}
         (folder / _DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n")
 
     @classmethod
@@ -100,7 +103,8 @@ class Encoder:
                     f"{folder}: this image encoder is in format {description['format_version']}, "
                     f"and this CADAN reads up to format {FORMAT_VERSION}. Upgrade CADAN."
                 )
-            return cls(description["name"], keras.saving.load_model(folder / _MODEL))
+            model = keras.saving.load_model(folder / _MODEL)
+            return cls(description["name"], model, description.get("source"))
         except CadanError:
             raise
         except Exception as error:  # JSON, zip, HDF5 and Keras each have errors of their own.
@@ -111,32 +115,36 @@ class Encoder:
 
 
 def load_encoder(name: str, weights: str | None = None) -> Encoder:
-    """The named encoder, with published weights or with those in the folder `weights`.
+    """The named encoder, with published weights or with those that `weights` names.
 
-    That is a KerasHub or timm preset, or a saved encoder, which names its own architecture.
+    That is `hf://MODEL[@REVISION]` or a folder: a KerasHub or timm preset, or a saved encoder,
+    which names its own architecture.
     """
     if name not in NAMES:
         raise CadanError(f"--image_encoder {name}: choose one of {', '.join(NAMES)}.")
     if weights is None:
-        return Encoder(name, networks.tiny_network() if name == "tiny" else _published(name))
+        return Encoder(name, networks.tiny_network()) if name == "tiny" else _published(name)
+    if weights.startswith(hub.SCHEME):
+        return _from_hub(name, weights)
     folder = Path(weights).expanduser()
     if (folder / _DESCRIPTION).is_file():
         return Encoder.open(folder)
     return Encoder(name, _from_preset_folder(name, folder))
 
 
-def _published(name: str) -> keras.Model:
-    preset = networks.PRETRAINED[name].preset
-    try:
-        return networks.pretrained_network(name, preset)
-    except Exception as error:  # The hub's client and KerasHub share no base class.
-        others = " or ".join(other for other in networks.PRETRAINED if other != name)
-        raise CadanError(
-            f"The weights of {name} could not be fetched from {preset} ({_first_line(error)}). "
-            "Download that model's files elsewhere and pass their folder as --image_weights, "
-            f"or choose --image_encoder {others} (or tiny, which needs no download but only "
-            "sees colours)."
-        ) from error
+def _published(name: str) -> Encoder:
+    others = " or ".join(other for other in networks.PRETRAINED if other != name)
+    remedy = (
+        "Or download that model's files elsewhere and pass their folder as --image_weights, "
+        f"or choose --image_encoder {others} (or tiny, which needs no download but only sees "
+        "colours)."
+    )
+    return _from_hub(name, networks.PRETRAINED[name].preset, remedy)
+
+
+def _from_hub(name: str, address: str, remedy: str = "") -> Encoder:
+    model = hub.fetch(address, "config.json", "model.safetensors", remedy=remedy)
+    return Encoder(name, _from_preset_folder(name, model.folder), str(model))
 
 
 def _from_preset_folder(name: str, folder: Path) -> keras.Model:

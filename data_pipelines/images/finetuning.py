@@ -59,7 +59,7 @@ def finetune(
             block = LastBlock(model.get_layer(networks.LAST_BLOCK), activations)
             report = _train_and_score(encoder.name, block, usable, len(photos), settings)
         with atomic.whole_folder(out) as folder:
-            Encoder(encoder.name, model).save(folder)
+            Encoder(encoder.name, model, encoder.source).save(folder)
             (folder / _REPORT).write_text(json.dumps(dataclasses.asdict(report), indent=2) + "\n")
     return report
 

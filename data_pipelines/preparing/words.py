@@ -35,7 +35,7 @@ def choose_words(staging: Staging, source: str | None, extra_words: int, min_cou
     lexicon = find_lexicon(_sentences(staging))
     tokenizer = _segment(staging, lexicon)
     counts = _count(staging)
-    source, found = _pretrained(source, counts, extra_words)
+    found = _pretrained(source, counts, extra_words)
     if found is None:
         return Words(tokenizer, [*RESERVED, *_frequent(counts, min_count)], None, None)
 
@@ -45,7 +45,7 @@ def choose_words(staging: Staging, source: str | None, extra_words: int, min_cou
     known = set(found.words)
     covered = sum(count for word, count in counts.items() if word in known) / max(counts.total(), 1)
     console.notice(
-        f"{'Vectors' if covered >= 0.5 else 'warning: vectors'} from {source} cover "
+        f"{'Vectors' if covered >= 0.5 else 'warning: vectors'} from {found.source} cover "
         f"{covered:.1%} of the training tokens, and {len(known & counts.keys()):,} of "
         f"{len(counts):,} distinct words."
     )
@@ -59,18 +59,18 @@ def choose_words(staging: Staging, source: str | None, extra_words: int, min_cou
         ],
         dtype=np.float32,
     )
-    return Words(tokenizer, [*RESERVED, *found.words, *others], table, source)
+    return Words(tokenizer, [*RESERVED, *found.words, *others], table, found.source)
 
 
 def _pretrained(
     source: str | None, counts: collections.Counter[str], extra_words: int
-) -> tuple[str | None, word_vectors.WordVectors | None]:
+) -> word_vectors.WordVectors | None:
     if source == "none":
-        return None, None
+        return None
     chinese = sum(count for word, count in counts.items() if is_chinese_word(word[0] * 2))
     chosen = source or word_vectors.default_source(chinese > CHINESE_SHARE * counts.total())
     try:
-        return chosen, word_vectors.load_vectors(chosen, counts, extra_words, Tokenizer().spell)
+        return word_vectors.load_vectors(chosen, counts, extra_words, Tokenizer().spell)
     except word_vectors.HubUnreachable:
         if source:
             raise
@@ -78,7 +78,7 @@ def _pretrained(
             f"warning: {chosen} cannot be reached, so the word table will be learned from your "
             "pairs alone. Pretrained vectors do better: give a file with --vectors."
         )
-        return None, None
+        return None
 
 
 def _segment(staging: Staging, lexicon: list[str]) -> Tokenizer:

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import ml_dtypes  # noqa: F401  (Teaches NumPy bfloat16, in which many models are stored.)
 import numpy as np
 import safetensors
 import tokenizers
-from huggingface_hub import errors as hub_errors
 
-from data_pipelines.base import console
+from data_pipelines.base import hub
 from data_pipelines.base.errors import CadanError
 
-_PROBE_SECONDS = 10
+_TOKENIZER, _WEIGHTS = "tokenizer.json", "model.safetensors"
 _TABLE_NAMES = (
     "word_embeddings.weight",
     "tok_embeddings.weight",
@@ -25,18 +23,17 @@ _TABLE_NAMES = (
 )
 
 
-class HubUnreachable(CadanError):
-    """The model is not in the local cache, and the hub does not answer."""
-
-
 class TokenTable:
     """A model's tokenizer and input embeddings."""
 
-    def __init__(self, model: str) -> None:
-        self._tokenizer = _read_tokenizer(model)
+    def __init__(self, address: str) -> None:
+        remedy = "Or give --vectors a vector file, or none."
+        model = hub.fetch(address, _TOKENIZER, _WEIGHTS, remedy=remedy)
+        self.source = str(model)
+        self._tokenizer = _read_tokenizer(model.folder / _TOKENIZER)
         self._table = _read_table(model)
         if self._tokenizer.get_vocab_size() > len(self._table):
-            raise CadanError(f"hf://{model}: its tokenizer outgrows its table. Use another model.")
+            raise CadanError(f"{model}: its tokenizer outgrows its table. Use another model.")
         self._mean = self._table.mean(axis=0, dtype=np.float64).astype(np.float32)
 
     def whole_words(self) -> Iterator[str]:
@@ -58,9 +55,8 @@ class TokenTable:
         return [piece for piece in encoding.ids if self._tokenizer.decode([piece]).strip()]
 
 
-def _read_tokenizer(model: str) -> Any:
+def _read_tokenizer(path: Path) -> Any:
     """Works with tokenizers 1.0 and with the 0.x that transformers holds an environment to."""
-    path = Path(_fetch(model, "tokenizer.json"))
     try:
         definition = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
         tokenizer = tokenizers.Tokenizer.from_str(json.dumps(definition))
@@ -69,8 +65,8 @@ def _read_tokenizer(model: str) -> Any:
         raise CadanError(f"{path}: {error}. Delete it, or use another model.") from None
 
 
-def _read_table(model: str) -> np.ndarray:
-    path = _fetch(model, "model.safetensors")
+def _read_table(model: hub.Snapshot) -> np.ndarray:
+    path = model.folder / _WEIGHTS
     try:
         with safetensors.safe_open(path, "numpy") as weights:
             for name in weights.keys():  # noqa: SIM118  (Not a dict.)
@@ -78,37 +74,4 @@ def _read_table(model: str) -> np.ndarray:
                     return weights.get_tensor(name).astype(np.float32, copy=False)
     except safetensors.SafetensorError as error:
         raise CadanError(f"{path}: {error}. Delete it, or use another model.") from None
-    raise CadanError(f"hf://{model}: its weights hold no token table. Name a text model.")
-
-
-def _fetch(model: str, name: str) -> str:
-    """The path of one of the model's files. A cached copy is used without asking the hub."""
-    try:
-        if isinstance(cached := huggingface_hub.try_to_load_from_cache(model, name), str):
-            return cached
-        # Offline, a download retries at length before it gives up. This request does not.
-        url = huggingface_hub.hf_hub_url(model, name)
-        huggingface_hub.get_hf_file_metadata(url, timeout=_PROBE_SECONDS)
-        console.notice(f"Downloading {name} of {model}.")
-        return huggingface_hub.hf_hub_download(model, name)
-    except (hub_errors.HFValidationError, hub_errors.RepositoryNotFoundError):
-        raise CadanError(
-            f"hf://{model}: the hub has no such model, or it is private. Check the name "
-            "(hf://OWNER/MODEL), or log in with `hf auth login`."
-        ) from None
-    except hub_errors.RemoteEntryNotFoundError:
-        raise CadanError(
-            f"hf://{model}: it has no {name}. Name a model that has both tokenizer.json and "
-            "model.safetensors."
-        ) from None
-    except (
-        hub_errors.HTTPError,
-        hub_errors.FileMetadataError,
-        hub_errors.LocalEntryNotFoundError,
-        hub_errors.OfflineModeIsEnabled,
-    ) as error:
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise HubUnreachable(
-            f"hf://{model} is not cached, and the hub cannot be reached ({cause}). "
-            "Go online, or give --vectors a vector file or none."
-        ) from None
+    raise CadanError(f"{model}: its weights hold no token table. Name a text model.")

@@ -10,8 +10,9 @@ import numpy as np
 
 from data_pipelines.base import console
 from data_pipelines.base.errors import CadanError
+from data_pipelines.base.hub import SCHEME, HubUnreachable
 from data_pipelines.vectors import vector_files
-from data_pipelines.vectors.hub_vectors import HubUnreachable, TokenTable
+from data_pipelines.vectors.hub_vectors import TokenTable
 
 __all__ = ["HubUnreachable", "WordVectors", "default_source", "load_vectors", "scale_like_glove"]
 
@@ -20,7 +21,6 @@ Fold = Callable[[list[str]], list[str]]
 
 _Item = TypeVar("_Item")
 
-_HUB_SCHEME = "hf://"
 _GLOVE_SCALE = 0.35
 _CHUNK = 4096
 
@@ -29,21 +29,23 @@ _CHUNK = 4096
 class WordVectors:
     words: list[str]
     table: np.ndarray  # float32 [words, width]
+    source: str  # For a model on the hub, with its commit.
 
 
 def default_source(chinese: bool) -> str:
     model = "paraphrase-multilingual-MiniLM-L12-v2" if chinese else "all-MiniLM-L6-v2"
-    return f"{_HUB_SCHEME}sentence-transformers/{model}"
+    return f"{SCHEME}sentence-transformers/{model}"
 
 
 def load_vectors(source: str, wanted: Collection[str], extra_words: int, fold: Fold) -> WordVectors:
     """Vectors of the source's `extra_words` most frequent words, and of each wanted word it has.
 
-    `source` is a vector file or `hf://MODEL`. `wanted` and the result are in folded spelling.
-    Raises `HubUnreachable` if the model is not cached and cannot be fetched.
+    `source` is a vector file or `hf://MODEL[@REVISION]`. Words are in folded spelling.
+    Raises `HubUnreachable` if the model is not cached and this machine is offline.
     """
-    if source.startswith(_HUB_SCHEME):
-        vectors = _from_hub(source.removeprefix(_HUB_SCHEME), wanted, extra_words, fold)
+    if source.startswith(SCHEME):
+        tokens = TokenTable(source)
+        source, vectors = tokens.source, _from_hub(tokens, wanted, extra_words, fold)
     else:
         vectors = _from_file(source, set(wanted), extra_words, fold)
     if not vectors:
@@ -51,7 +53,7 @@ def load_vectors(source: str, wanted: Collection[str], extra_words: int, fold: F
             f"{source}: it has a vector for none of the data's words. "
             "Use vectors of the data's language, or --vectors none."
         )
-    return WordVectors(list(vectors), np.stack(list(vectors.values()), dtype=np.float32))
+    return WordVectors(list(vectors), np.stack(list(vectors.values()), dtype=np.float32), source)
 
 
 def scale_like_glove(vectors: np.ndarray) -> np.ndarray:
@@ -79,9 +81,8 @@ def _from_file(
 
 
 def _from_hub(
-    model: str, wanted: Collection[str], extra_words: int, fold: Fold
+    tokens: TokenTable, wanted: Collection[str], extra_words: int, fold: Fold
 ) -> dict[str, np.ndarray]:
-    tokens = TokenTable(model)
     frequent: dict[str, None] = {}
     for word, _ in _folded(tokens.whole_words(), str, fold):
         if len(frequent) >= extra_words:

@@ -8,6 +8,7 @@ import json
 import threading
 import zipfile
 
+from data_pipelines.base import retries
 from data_pipelines.corpora import snli
 
 HYPOTHESES = {"entailment": "A dog runs.", "contradiction": "A dog sleeps.", "neutral": "It won."}
@@ -42,7 +43,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         server, asked = self.server, self.headers["Range"]
         server.requests.append((self.path, asked))
         content, status = server.files.get(self.path), 200
-        if content is None:
+        if server.failures:
+            content, status = b"", server.failures.pop(0)
+        elif content is None:
             content, status = b"", 404
         elif asked and server.resumes:
             content = content[int(asked.removeprefix("bytes=").rstrip("-")) :]
@@ -50,8 +53,13 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Length", str(len(content)))
         self.send_header("Content-Type", "text/html" if content[:1] == b"<" else "text/plain")
+        self.send_header("X-Repo-Commit", "a" * 40)  # It can stand in for the hub too.
+        self.send_header("ETag", '"1"')
         self.end_headers()
-        self.wfile.write(content[: server.hang_up_after])
+        if self.command == "GET":
+            self.wfile.write(content[: server.hang_up_after])
+
+    do_HEAD = do_GET
 
     def log_message(self, *_):
         pass
@@ -63,12 +71,14 @@ def snli_mirror(monkeypatch, cache):
     corpus = {f"snli_1.0/snli_1.0_{name}.jsonl": _pairs(name) for name in ("train", "dev", "test")}
     with http.server.HTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.requests, server.resumes, server.hang_up_after = [], True, None
+        server.failures = []
         server.files = {
             "/projects/snli/snli_1.0.zip": _zipped(corpus),
             "/projects/snli/snli_1.0_test_hard.jsonl": _pairs("test").encode(),
             "/data/glove.840B.300d.zip": _zipped({"glove.840B.300d.txt": "a 1 2\ndog 3 4\n"}),
         }
         checksums = {f: hashlib.sha256(server.files[f"/{f}"]).hexdigest() for f in snli.SHA256}
+        monkeypatch.setattr(retries, "FIRST_WAIT_SECONDS", 0)
         monkeypatch.setattr(snli, "SHA256", checksums)
         monkeypatch.setenv("CADAN_MIRROR", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("CADAN_CACHE", str(cache))

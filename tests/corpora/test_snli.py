@@ -2,6 +2,7 @@ import importlib.metadata
 import socket
 
 import pytest
+from huggingface_hub import constants
 
 from data_pipelines.base.errors import CadanError
 from data_pipelines.corpora import snli
@@ -37,14 +38,34 @@ def test_everything_is_fetched_once_and_can_be_read(mirror):
 
 @pytest.mark.parametrize("resumes", [True, False])
 def test_a_broken_download_leaves_no_file_and_continues(mirror, saved, resumes):
-    mirror.hang_up_after, mirror.resumes = 1000, resumes
+    mirror.hang_up_after, mirror.resumes = 100, resumes
     with pytest.raises(CadanError, match="download failed"):
         snli.download()
     assert not saved.exists()
     mirror.hang_up_after = None
     snli.download()
-    assert mirror.requests[1] == (CORPUS, "bytes=1000-")
+    assert mirror.requests[1] == (CORPUS, "bytes=100-")
     assert saved.read_bytes() == mirror.files[CORPUS]
+
+
+def test_a_busy_server_is_tried_again(mirror, saved):
+    mirror.failures = [503, 429]
+    snli.download(vectors=False)
+    assert saved.read_bytes() == mirror.files[CORPUS]
+
+
+@pytest.mark.parametrize("on_the_hub", [True, False])
+def test_glove_comes_from_the_hub_or_else_its_publisher(mirror, tmp_path, monkeypatch, on_the_hub):
+    host, old = f"http://127.0.0.1:{mirror.server_port}", "/data/glove.840B.300d.zip"
+    monkeypatch.delenv("CADAN_MIRROR")
+    monkeypatch.setattr(snli, "_PUBLISHER", host)
+    monkeypatch.setattr(constants, "ENDPOINT", host)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", host + "/{repo_id}/{filename}")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    if on_the_hub:
+        mirror.files["/stanfordnlp/glove/glove.840B.300d.zip"] = mirror.files.pop(old)
+    assert load_vectors(snli.download().vectors, {"dog"}, 0, list).table.tolist() == [[3, 4]]
 
 
 def test_a_download_stopped_after_its_last_byte_is_kept(mirror, saved):

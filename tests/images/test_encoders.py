@@ -109,7 +109,9 @@ def test_a_wrong_name_or_folder_is_explained(tmp_path):
 def test_weights_that_cannot_be_had_point_to_the_alternatives(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(CadanError, match=r"--image_weights.*resnet50 or resnet18"):
+    with pytest.raises(
+        CadanError, match=r"hub cannot be reached.*--image_weights.*resnet50 or resnet18"
+    ):
         load_encoder("vgg19")
 
 
@@ -146,6 +148,7 @@ def test_resnet18_agrees_with_timm_on_real_photos(real_data, tmp_path):
     published.save(tmp_path)
     encoder = Encoder.open(tmp_path)
     assert encoder.fingerprint == published.fingerprint
+    assert encoder.source.startswith("hf://timm/resnet18.a1_in1k@491b427b")
 
     with np.load(real_data / "flickr30k/resnet18_features.npz") as timm:
         names, theirs = timm["ids"][:4], timm["features"][:4].astype(np.float32)

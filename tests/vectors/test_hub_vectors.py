@@ -11,7 +11,9 @@ import pytest
 import safetensors.numpy
 from huggingface_hub import constants
 
+from data_pipelines.base import retries
 from data_pipelines.base.errors import CadanError
+from data_pipelines.base.hub import PINNED
 from data_pipelines.vectors.word_vectors import HubUnreachable, default_source, load_vectors
 
 TOKENS = ["[UNK]", "[unused0]", "the", "##s", "dog", "cat"]
@@ -30,8 +32,10 @@ TOKENIZER = {
         "vocab": {token: index for index, token in enumerate(TOKENS)},
     },
 }
+COMMIT = "a" * 40
 FILES = {
-    f"/our/{model}/resolve/main/{name}": content
+    f"/our/{model}/resolve/{revision}/{name}": content
+    for revision in ("main", COMMIT)
     for model, weights in {
         "model": {"bert.embeddings.word_embeddings.weight": TABLE},
         "bfloat": {"embed_tokens.weight": (TABLE - 3).astype(ml_dtypes.bfloat16)},
@@ -46,13 +50,17 @@ FILES = {
 
 class Hub(http.server.BaseHTTPRequestHandler):
     def do_HEAD(self):
+        self.server.requests.append(self.path)
+        if self.server.failures:
+            self.send_error(self.server.failures.pop(0))
+            return
         content = FILES.get(self.path, b"")
         self.send_response(200 if content else 404)
         if not content:
             self.send_header(
                 "X-Error-Code", "EntryNotFound" if "/our/" in self.path else "RepoNotFound"
             )
-        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("X-Repo-Commit", COMMIT)
         self.send_header("ETag", f'"{len(content)}"')
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
@@ -73,6 +81,7 @@ def point_at(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "ENDPOINT", endpoint)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
 
+    monkeypatch.setattr(retries, "FIRST_WAIT_SECONDS", 0)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     return point
@@ -81,9 +90,10 @@ def point_at(monkeypatch, tmp_path):
 @pytest.fixture
 def hub(point_at):
     with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.requests, server.failures = [], []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         point_at(server.server_port)
-        yield
+        yield server
         server.shutdown()
 
 
@@ -152,6 +162,29 @@ def test_the_default_models_place_related_words_together(chinese, word, near, fa
         pytest.skip(str(error))
     assert cosine(vectors[word], vectors[near]) > cosine(vectors[word], vectors[far]) + 0.15
     assert np.std(list(vectors.values())) == pytest.approx(0.35, abs=0.02)
+
+
+def test_the_commit_is_recorded_and_can_be_asked_for(hub):
+    source = load_vectors("hf://our/model", {"dog"}, 0, list).source
+    assert source == f"hf://our/model@{COMMIT}"
+    assert load_vectors(source, {"dog"}, 0, list).source == source
+
+
+def test_a_pinned_model_is_never_asked_for_by_branch(hub, monkeypatch):
+    monkeypatch.setitem(PINNED, "our/model", COMMIT)
+    load("our/model", {"dog"})
+    assert all(COMMIT in path for path in hub.requests)
+    assert all(default_source(chinese).removeprefix("hf://") in PINNED for chinese in (False, True))
+
+
+@pytest.mark.parametrize("status", [429, 500, 503])
+def test_a_busy_hub_is_tried_again_and_never_taken_for_offline(hub, status):
+    hub.failures = [status] * retries.ATTEMPTS
+    with pytest.raises(CadanError, match="Try again later") as raised:
+        load("our/model", {"dog"})
+    assert not isinstance(raised.value, HubUnreachable)
+    hub.failures = [status] * 2
+    assert list(load("our/model", {"dog"})) == ["dog"]
 
 
 def test_loading_vectors_needs_no_tensorflow():
