@@ -32,7 +32,7 @@ class Table:
             features = pairs.features or {}
             self.label_names = {k: f.names for k, f in features.items() if hasattr(f, "names")}
             pairs = pairs.with_format(None)
-        self._pairs = list(pairs) if isinstance(pairs, Iterator) else pairs
+        self._pairs: Any = list(pairs) if isinstance(pairs, Iterator) else pairs
 
     def __str__(self) -> str:
         return self.name
@@ -75,7 +75,7 @@ def _keyed(row: Any) -> Keyed | RowError:
         return Keyed(tuple(map(str, row.keys())), [_plain(cell) for _, cell in row.items()])
     if isinstance(row, tuple | list) or getattr(row, "ndim", None) == 1:
         if "hypothesis" in getattr(row, "_fields", ()):
-            return _keyed(row._asdict())  # type: ignore[union-attr]
+            return _keyed(row._asdict())
         if len(row) in (2, 3):
             return Keyed(_BY_POSITION[: len(row)], [_plain(cell) for cell in row])
         found = f"has {len(row)} item{'s' * (len(row) != 1)}"

@@ -15,8 +15,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from fsspec.compression import compr
-
 from data_pipelines.base.errors import CadanError
 from data_pipelines.readers import hub
 
@@ -114,9 +112,10 @@ def _unwrap(source: Source, stack: contextlib.ExitStack, wanted: Wanted) -> Sour
     for _ in range(_MAX_WRAPPINGS):
         head = source.stream.peek(512)
         if codec := next((c for magic, c in _COMPRESSIONS.items() if re.match(magic, head)), None):
-            source = replace(
-                source, stream=stack.enter_context(compr[codec](source.stream, mode="rb"))
-            )
+            from fsspec.compression import compr  # Slow to import.
+
+            unpacked = stack.enter_context(compr[codec](source.stream, mode="rb"))
+            source = replace(source, stream=unpacked)
         elif head.startswith(b"PAR1"):
             return replace(source, stream=_seekable(source.stream, stack), kind="parquet")
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
