@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from data_pipelines.readers.sheets import unguarded
 from tests.readers.samples import HEADER, ROWS, as_csv, outcomes, read, refusal, save
 
 CLEAN = as_csv()
@@ -119,6 +120,7 @@ def test_named_columns_win_over_usual_names(tmp_path):
 
 
 sentences = st.text("ab \"',;|\n\té中", min_size=1, max_size=8).map(str.strip).filter(bool)
+sentences = sentences.filter(lambda text: unguarded(text) == text)  # That apostrophe is taken off.
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
