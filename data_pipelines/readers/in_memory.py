@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
-import numpy as np
-
 from data_pipelines.base.errors import CadanError
 from data_pipelines.readers.records import Keyed, RowError
 
@@ -34,7 +32,7 @@ class Table:
             features = pairs.features or {}
             self.label_names = {k: f.names for k, f in features.items() if hasattr(f, "names")}
             pairs = pairs.with_format(None)
-        self._pairs = list(pairs) if isinstance(pairs, Iterator) else pairs
+        self._pairs: Any = list(pairs) if isinstance(pairs, Iterator) else pairs
 
     def __str__(self) -> str:
         return self.name
@@ -73,11 +71,11 @@ def _is_iterable(pairs: Any) -> bool:
 
 
 def _keyed(row: Any) -> Keyed | RowError:
-    if isinstance(row, Mapping):
-        return Keyed(tuple(map(str, row)), [_plain(cell) for cell in row.values()])
-    if isinstance(row, tuple | list) or (isinstance(row, np.ndarray) and row.ndim == 1):
+    if hasattr(row, "keys"):  # A dict, or a row of pandas.
+        return Keyed(tuple(map(str, row.keys())), [_plain(cell) for _, cell in row.items()])
+    if isinstance(row, tuple | list) or getattr(row, "ndim", None) == 1:
         if "hypothesis" in getattr(row, "_fields", ()):
-            return _keyed(row._asdict())  # type: ignore[union-attr]
+            return _keyed(row._asdict())
         if len(row) in (2, 3):
             return Keyed(_BY_POSITION[: len(row)], [_plain(cell) for cell in row])
         found = f"has {len(row)} item{'s' * (len(row) != 1)}"
@@ -90,7 +88,7 @@ def _keyed(row: Any) -> Keyed | RowError:
 
 def _plain(cell: Any) -> object:
     """Python's own value for NumPy's and pandas', and None for any kind of gap."""
-    if isinstance(cell, np.generic) or (isinstance(cell, np.ndarray) and cell.ndim < 2):
+    if getattr(cell, "ndim", None) in (0, 1):
         cell = cell.tolist()
     if isinstance(cell, os.PathLike):
         return os.fspath(cell)

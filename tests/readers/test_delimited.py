@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from data_pipelines.readers.sheets import unguarded
 from tests.readers.samples import HEADER, ROWS, as_csv, outcomes, read, refusal, save
 
 CLEAN = as_csv()
@@ -97,7 +98,7 @@ def test_an_unknown_header_is_listed_and_can_be_named(tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "cause"),
     [
-        (as_csv(ROWS), {}, "add a header"),
+        ("p,h,a\n", {}, "add a header"),
         ("premise,hypothesis\np,h\n", {}, "no label column"),
         ("image,hypothesis,label\nx,h,a\n", {}, "--no_premise"),
         ("premise,hypothesis,label,Label\np,h,a,b\n", {}, "more than one column"),
@@ -119,6 +120,7 @@ def test_named_columns_win_over_usual_names(tmp_path):
 
 
 sentences = st.text("ab \"',;|\n\té中", min_size=1, max_size=8).map(str.strip).filter(bool)
+sentences = sentences.filter(lambda text: unguarded(text) == text)  # That apostrophe is taken off.
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
