@@ -1,25 +1,29 @@
-"""Many clients against `cadan serve`, with bad photos mixed in and a new version midway.
+"""`cadan serve` under load: one client and many, then faults mixed in and a new version midway.
 
 python -m benchmarks.serving_load BASE [--seconds 60] [--clients 32]
 """
 
 import argparse
+import asyncio
 import base64
-import concurrent.futures
+import collections
 import contextlib
+import csv
 import dataclasses
-import http.client
+import gzip
 import io
+import itertools
 import json
+import os
 import random
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import urllib.parse
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,139 +31,296 @@ import numpy as np
 import psutil
 from PIL import Image
 
+from export.predicting.client import KEY_VARIABLE
+from export.serving.settings import Settings
 from export.store import versions
 from export.store.card import read_card
 
+PAIRS = Path(__file__).parent / "suites" / "everyday_dev.tsv"
 MIX = {"text": 70, "photo": 25, "bad_photo": 5}
-PATIENCE, SETTLING = 300, 5  # Seconds: for the new version to go live, and for the old to be freed.
-PAIRS = [
-    ("A man in a red coat walks his dog through the park at night.", "A man is outside."),
-    ("People are shopping at an outdoor market.", "People are enjoying a sunny day."),
-    ("Two children play with a ball on the beach while a woman watches.", "The kids are asleep."),
-]
+PATIENCE, SETTLING = 300, 5  # Seconds: for an answer or a swap, and for memory to be given back.
+STALLED_SOCKETS, ABANDONED_REQUESTS = 256, 12
+_LENGTH = re.compile(rb"content-length: (\d+)")
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    kind: str
+    content: bytes  # The whole of it, ready to send.
+    right_status: int = 200
 
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
-    kind: str
+    request: Request
     status: int  # 0 when the connection failed.
     seconds: float
 
 
-def measure(base: Path, seconds: float = 60, clients: int = 32) -> dict[str, Any]:
-    """Loads a server on a copy of the export. Each client sends one pair at a time, no retries.
+@dataclasses.dataclass(frozen=True)
+class Server:
+    process: psutil.Process
+    url: urllib.parse.SplitResult
+    base: Path
 
-    The load outlasts `seconds` if it must, so that the whole swap happens under it.
+    def memory_mb(self) -> int:
+        return self.process.memory_info().rss >> 20
+
+    def cpu_seconds(self) -> float:
+        return sum(self.process.cpu_times()[:2])
+
+
+def measure(base: Path, seconds: float = 60, clients: int = 32) -> dict[str, Any]:
+    """Loads a server on a copy of the export. Each client sends one request at a time, no retries.
+
+    The mixed load outlasts `seconds` if it must, so that the swap and every fault happen under it.
     """
     live = versions.locate(base)
-    bodies = _bodies(with_photos=read_card(live)["image_encoder"] is not None)
-    stop = threading.Event()
+    with_photos = read_card(live)["image_encoder"] is not None
     with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch)
-        shutil.copytree(live, copy / "1")
-        staged = shutil.copytree(live, copy / "staged")
-        with _server(copy) as (server, url), concurrent.futures.ThreadPoolExecutor(clients) as pool:
-            start = time.monotonic()
-            work = [pool.submit(_client, url, bodies, stop, seed) for seed in range(clients)]
-            try:
-                before = _memory_until(server, start + seconds / 2)
-                staged.rename(copy / "2")
-                published = time.monotonic()
-                during = _memory_until(server, published + PATIENCE, lambda: _is_live(url, 2))
-                swapped, swap_seconds = _is_live(url, 2), time.monotonic() - published
-                after = _memory_until(server, max(start + seconds, time.monotonic() + SETTLING))
-            finally:
-                stop.set()
-            outcomes = [outcome for client in work for outcome in client.result()]
-            seconds = round(time.monotonic() - start, 1)
-    good = [outcome for outcome in outcomes if outcome.kind != "bad_photo"]
-    bad = [outcome for outcome in outcomes if outcome.kind == "bad_photo"]
+        for name in ("1", "staged-2", "staged-3"):
+            shutil.copytree(live, Path(scratch, name)).chmod(0o755)
+        with _server(Path(scratch)) as server:
+            return asyncio.run(_measure(server, with_photos, seconds, clients))
+
+
+async def _measure(
+    server: Server, with_photos: bool, seconds: float, clients: int
+) -> dict[str, Any]:
+    ready_cpu_seconds = server.cpu_seconds()
+    usual, faults = _requests(server.url.path, with_photos)
+    text = {"text": usual["text"]}
+    await _until_idle(server)  # It is still warming its other signatures.
+    memory_start = server.memory_mb()
+
+    outcomes: list[Outcome] = []
+    rates = []
+    for count in (1, clients):
+        began, earlier = time.monotonic(), len(outcomes)
+        async with _load(server, text, count, outcomes):
+            await asyncio.sleep(max(seconds / 6, 1))
+        rates.append((len(outcomes) - earlier) / (time.monotonic() - began))
+    idle_swap = await _swap(server, 2)
+
+    mixed: list[Outcome] = []
+    memory: list[int] = []
+    began = time.monotonic()
+    async with _running(_sample_memory(server, memory)), _load(server, usual, clients, mixed):
+        faulted = await _send_faults(server, faults)
+        async with _running(_repeat_faults(server, faults, faulted, seconds / 6)):
+            await asyncio.sleep(began + seconds / 2 - time.monotonic())
+            loaded_swap = await _swap(server, 3)
+            await asyncio.sleep(began + seconds - time.monotonic())
+    seconds = time.monotonic() - began
+    await _until_idle(server)
+    await asyncio.sleep(SETTLING)
+    memory_end = server.memory_mb()
+
+    outcomes += mixed + faulted
+    wrong = [outcome for outcome in outcomes if outcome.status != outcome.request.right_status]
+    waits = [outcome.seconds for outcome in mixed if outcome.request.kind == "text"]
     return {
-        "seconds": seconds,
+        "failed_good_requests": sum(outcome.request.right_status == 200 for outcome in wrong),
+        "memory_end_over_start": round(memory_end / memory_start, 2),
+        "clients_over_one": round(rates[1] / rates[0], 2),
+        "swap_loaded_over_idle": round(loaded_swap / idle_swap, 2),
+        "wrong_statuses": dict(collections.Counter(f"{o.request.kind} {o.status}" for o in wrong)),
         "clients": clients,
-        "requests": len(outcomes),
-        "requests_per_second": round(len(outcomes) / seconds, 1),
-        "failed_good_requests": sum(outcome.status != 200 for outcome in good),
-        "bad_photos": len(bad),
-        "bad_photos_refused": sum(outcome.status == 400 for outcome in bad),
-        "swapped": swapped,
-        "swap_seconds": round(swap_seconds, 1),
-        "p50_ms": _percentile_ms(good, 50),
-        "p99_ms": _percentile_ms(good, 99),
-        "memory_before_mb": before[-1],  # Under full load, just before the swap.
-        "memory_peak_mb": max(before + during + after),  # While both versions are loaded.
-        "memory_after_mb": after[-1],
+        "one_client_pairs_per_second": round(rates[0], 1),
+        "clients_pairs_per_second": round(rates[1], 1),
+        "ready_cpu_seconds": round(ready_cpu_seconds, 1),
+        "swap_idle_seconds": round(idle_swap, 1),
+        "swap_seconds": round(loaded_swap, 1),
+        "seconds": round(seconds, 1),
+        "requests": len(mixed),
+        "requests_per_second": round(len(mixed) / seconds, 1),
+        "text_p50_ms": round(1000 * float(np.percentile(waits, 50)), 1),
+        "text_p99_ms": round(1000 * float(np.percentile(waits, 99)), 1),
+        "memory_start_mb": memory_start,  # Warm, and before any request.
+        "memory_peak_mb": max(memory),
+        "memory_end_mb": memory_end,
     }
 
 
-def _bodies(with_photos: bool) -> dict[str, list[bytes]]:
-    buffer = io.BytesIO()
-    Image.effect_mandelbrot((640, 480), (-2, -1, 1, 1), 50).convert("RGB").save(buffer, "JPEG")
-    photo = buffer.getvalue()
-    images = {"text": [b""]}
-    if with_photos:
-        images |= {"photo": [photo], "bad_photo": [photo[: len(photo) // 2], b"not a photo"]}
-    return {kind: [_body(*pair, i) for pair in PAIRS for i in images[kind]] for kind in images}
-
-
-def _body(premise: str, hypothesis: str, image: bytes) -> bytes:
-    encoded = {"b64": base64.b64encode(image).decode()}
-    row = {"premise": premise, "hypothesis": hypothesis, "image": encoded}
-    return json.dumps({"instances": [row]}).encode()
-
-
 @contextlib.contextmanager
-def _server(base: Path) -> Iterator[tuple[psutil.Process, urllib.parse.SplitResult]]:
+def _server(base: Path) -> Iterator[Server]:
     command = ["cadan_tf.cli.serve", f"--model_base_path={base}", "--rest_api_port=0", "--json"]
-    with subprocess.Popen([sys.executable, "-m", *command], stdout=subprocess.PIPE) as server:
+    keyless = {name: value for name, value in os.environ.items() if name != KEY_VARIABLE}
+    with subprocess.Popen(
+        [sys.executable, "-m", *command], stdout=subprocess.PIPE, env=keyless
+    ) as process:
         try:
-            assert server.stdout is not None
-            url = json.loads(server.stdout.readline())["url"]
-            yield psutil.Process(server.pid), urllib.parse.urlsplit(url)
+            assert process.stdout is not None
+            url = json.loads(process.stdout.readline())["url"]
+            yield Server(psutil.Process(process.pid), urllib.parse.urlsplit(url), base)
         finally:
-            server.terminate()
+            process.terminate()
 
 
-def _client(
-    url: urllib.parse.SplitResult, bodies: dict[str, list[bytes]], stop: threading.Event, seed: int
-) -> list[Outcome]:
-    """Uses the plainest HTTP client there is, since it shares the server's cores."""
-    chance = random.Random(seed)
-    outcomes = []
-    with contextlib.closing(http.client.HTTPConnection(url.netloc, timeout=60)) as connection:
-        while not stop.is_set():
-            sent = time.monotonic()
-            (kind,) = chance.choices(list(bodies), [MIX[kind] for kind in bodies])
-            try:
-                connection.request("POST", f"{url.path}:predict", chance.choice(bodies[kind]))
-                response = connection.getresponse()
-                response.read()
-                status = response.status
-            except (OSError, http.client.HTTPException):
-                connection.close()
-                status = 0
-            outcomes.append(Outcome(kind, status, time.monotonic() - sent))
-    return outcomes
+def _requests(path: str, with_photos: bool) -> tuple[dict[str, list[Request]], list[Request]]:
+    """What the clients usually send, by kind, and the faults. The first fault is a large batch."""
+    with PAIRS.open(encoding="utf-8", newline="") as file:
+        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+        pairs = [{side: row[side] for side in ("premise", "hypothesis")} for row in rows]
+    predict = f"{path}:predict"
+    photo = _encoded(Image.effect_mandelbrot((640, 480), (-2, -1, 1, 1), 50), "JPEG")
+    images = {"text": b""} | ({"photo": photo, "bad_photo": photo[:2000]} if with_photos else {})
+    usual = {
+        kind: [
+            Request(kind, _post(predict, {"instances": [pair | {"image": _b64(image)}]}), status)
+            for pair in pairs
+        ]
+        for kind, image in images.items()
+        for status in [400 if kind == "bad_photo" else 200]
+    }
+    many = [{side: f"{text} {n}" for side, text in p.items()} for n in range(17) for p in pairs]
+    batch = {"signature_name": "text", "instances": many[:4096]}
+    context = {"image": _b64(photo + bytes(4 << 20))}
+    shared = {"signature_name": "classify", "context": context, "examples": pairs[:200]}
+    huge = pairs[0] | {"image": _b64(_encoded(Image.new("L", (10_900, 10_900)), "PNG"))}
+    bomb = gzip.compress(bytes(1 << 20)) * (Settings.max_body_mb + 1)
+    return usual, [
+        Request("large_batch", _post(predict, batch)),
+        Request("context_photo", _post(f"{path}:classify", shared)),
+        Request("huge_photo", _post("/explain", huge)),
+        Request("gzip_bomb", _post(predict, bomb, "Content-Encoding: gzip\r\n"), 413),
+    ]
 
 
-def _memory_until(
-    server: psutil.Process, end: float, done: Callable[[], bool] = lambda: False
-) -> list[int]:
-    samples = [server.memory_info().rss >> 20]
-    while time.monotonic() < end and not done():
-        time.sleep(0.25)
-        samples.append(server.memory_info().rss >> 20)
-    return samples
+def _post(path: str, body: Any, headers: str = "") -> bytes:
+    content = body if isinstance(body, bytes) else json.dumps(body).encode()
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\n{headers}Content-Length: {len(content)}"
+    return f"{head}\r\n\r\n".encode() + content
 
 
-def _is_live(url: urllib.parse.SplitResult, version: int) -> bool:
-    with contextlib.closing(http.client.HTTPConnection(url.netloc, timeout=60)) as connection:
-        connection.request("GET", f"{url.path}/versions/{version}")
-        return b"AVAILABLE" in connection.getresponse().read()
+def _b64(content: bytes) -> dict[str, str] | str:
+    return {"b64": base64.b64encode(content).decode()} if content else ""
 
 
-def _percentile_ms(outcomes: list[Outcome], percent: int) -> float:
-    return round(1000 * float(np.percentile([each.seconds for each in outcomes], percent)), 1)
+def _encoded(image: Image.Image, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, kind)
+    return buffer.getvalue()
+
+
+class _Client:
+    """The plainest HTTP client there can be, since it shares the server's cores."""
+
+    def __init__(self, server: Server) -> None:
+        self._address = server.url.hostname, server.url.port
+        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+
+    async def send(self, content: bytes) -> asyncio.StreamReader:
+        self._streams = self._streams or await asyncio.open_connection(*self._address)
+        self._streams[1].write(content)
+        return self._streams[0]
+
+    async def exchange(self, content: bytes) -> tuple[int, bytes]:
+        try:
+            reader = await self.send(content)
+            head = await reader.readuntil(b"\r\n\r\n")
+            (length,) = _LENGTH.findall(head)
+            return int(head[9:12]), await reader.readexactly(int(length))
+        except (EOFError, OSError):
+            self.close()
+            return 0, b""
+
+    async def ask(self, request: Request) -> Outcome:
+        sent = time.monotonic()
+        status, _ = await self.exchange(request.content)
+        return Outcome(request, status, time.monotonic() - sent)
+
+    def close(self) -> None:
+        if self._streams:
+            self._streams[1].close()
+        self._streams = None
+
+
+@contextlib.asynccontextmanager
+async def _load(
+    server: Server, requests: dict[str, list[Request]], clients: int, outcomes: list[Outcome]
+) -> AsyncIterator[None]:
+    """Keeps `clients` busy during the block, and then waits for their last answers."""
+
+    async def keep_asking(seed: int) -> None:
+        chance = random.Random(seed)
+        kinds = chance.choices(list(requests), [MIX[kind] for kind in requests], k=1000)
+        script = itertools.cycle([chance.choice(requests[kind]) for kind in kinds])
+        with contextlib.closing(_Client(server)) as client:
+            while not stop.is_set():
+                outcomes.append(await client.ask(next(script)))
+
+    stop = asyncio.Event()
+    asking = asyncio.gather(*map(keep_asking, range(clients)))
+    try:
+        yield
+    finally:
+        stop.set()
+        await asyncio.wait_for(asking, PATIENCE)
+
+
+@contextlib.asynccontextmanager
+async def _running(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    async with asyncio.TaskGroup() as group:
+        task = group.create_task(work)
+        yield
+        task.cancel()
+
+
+async def _send_faults(server: Server, faults: Sequence[Request]) -> list[Outcome]:
+    """Sends each, among sockets that stall and after large requests whose clients have left."""
+    large = faults[0].content
+    head = large[: large.index(b"\r\n\r\n") + 4]
+    with contextlib.ExitStack() as sockets:
+
+        async def connect(content: bytes) -> _Client:
+            client = sockets.enter_context(contextlib.closing(_Client(server)))
+            await client.send(content)
+            return client
+
+        await asyncio.gather(*map(connect, [head] * STALLED_SOCKETS + [b""] * 16))
+        leaving = await asyncio.gather(*map(connect, [large] * ABANDONED_REQUESTS))
+        await asyncio.sleep(0.2)
+        for client in leaving:
+            client.close()
+        async with asyncio.timeout(PATIENCE):
+            return [await (await connect(b"")).ask(fault) for fault in faults]
+
+
+async def _repeat_faults(
+    server: Server, faults: Sequence[Request], outcomes: list[Outcome], pause: float
+) -> None:
+    while True:
+        await asyncio.sleep(pause)
+        outcomes += await _send_faults(server, faults)
+
+
+async def _swap(server: Server, number: int) -> float:
+    """Seconds from the server's noticing a new version to its going live."""
+    status = f"GET {server.url.path}/versions/{number} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+    (server.base / f"staged-{number}").rename(server.base / str(number))
+    noticed = time.monotonic()
+    with contextlib.closing(_Client(server)) as client:
+        async with asyncio.timeout(PATIENCE):
+            while b"AVAILABLE" not in (answer := (await client.exchange(status))[1]):
+                if b"LOADING" not in answer:
+                    noticed = time.monotonic()
+                await asyncio.sleep(0.05)
+    return time.monotonic() - noticed
+
+
+async def _sample_memory(server: Server, samples: list[int]) -> None:
+    while True:
+        samples.append(server.memory_mb())
+        await asyncio.sleep(0.1)
+
+
+async def _until_idle(server: Server) -> None:
+    used = 0.0
+    async with asyncio.timeout(PATIENCE):
+        while server.cpu_seconds() - used > 0.05:
+            used = server.cpu_seconds()
+            await asyncio.sleep(1)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import random
 import re
 import time
@@ -15,19 +16,50 @@ from export.predicting.model import BadInput, Columns
 
 DEFAULT_MODEL_NAME = "cadan"
 RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
+SMALLER_BATCH_SECONDS = 600  # How long a batch size that the server could not finish is avoided.
+KEY_VARIABLE = "CADAN_API_KEY"
+_BUSY = (429, 503)
+_REMEDIES = {
+    401: f"Set {KEY_VARIABLE} to the server's key.",
+    403: "Ask whoever runs the server.",
+    404: "Give the model's whole address, as http://HOST:PORT/v1/models/NAME.",
+    429: "It stayed busy through several tries. Try again later, or raise max_enqueued_batches "
+    "in TF Serving's batching config.",
+    503: "It stayed busy through several tries. Try again later.",
+    504: "Start TF Serving with a higher --rest_api_timeout_in_ms, or raise a proxy's timeout.",
+}
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _GUARD_MESSAGE = re.compile(r"assertion failed: \[(.*)\]")
 
 
+def environment_key() -> str:
+    """The API key that both the client and the server take from the environment, or ""."""
+    return checked_key(os.environ.get(KEY_VARIABLE, ""), KEY_VARIABLE)
+
+
+def checked_key(text: str, source: str) -> str:
+    if not re.fullmatch(r"[!-~]*", key := text.strip()):
+        raise CadanError(f"{source}: an API key goes in a header. Use ASCII, without spaces.")
+    return key
+
+
+class _Overloaded(CadanError):
+    """The server gave up on a request, and might manage a smaller one."""
+
+
 class RemoteModel:
-    """A model at `http://host:port[/v1/models/NAME[/versions/N]]`."""
+    """A model at `http://host:port[/v1/models/NAME[/versions/N]]`.
+
+    A batch that the server gives up on is refused as BadInput, so that the caller halves it.
+    """
 
     def __init__(self, url: str, timeout: float) -> None:
         self._url = _model_url(url)
         self._shown = self._url.copy_with(userinfo=b"")
         self._timeout = timeout
-        # A proxy named in the environment cannot reach this machine's own ports.
-        self._http = httpx.Client(timeout=timeout, trust_env=self._url.host not in _LOOPBACK)
+        self._key = environment_key()
+        self._clients: dict[int, httpx.Client] = {}  # By process id.
+        self._too_many_rows, self._too_many_until = 0, 0.0
         try:
             self.signatures, self.labels = self._introduce()
         except BaseException:
@@ -36,13 +68,38 @@ class RemoteModel:
 
     def run(self, signature: str, inputs: Columns) -> Columns:
         body = {"signature_name": signature, "inputs": {k: v.tolist() for k, v in inputs.items()}}
-        outputs = self._request("POST", ":predict", body)["outputs"]
+        rows = max(map(len, inputs.values()))
+        if rows >= self._too_many_rows and time.monotonic() < self._too_many_until:
+            raise BadInput(f"{self._shown} could not finish {rows} rows. Send fewer at a time.")
+        try:
+            outputs = self._request("POST", ":predict", body)["outputs"]
+        except _Overloaded as error:
+            if rows <= 1:
+                raise
+            self._too_many_rows = rows
+            self._too_many_until = time.monotonic() + SMALLER_BATCH_SECONDS
+            raise BadInput(str(error)) from None
         if not set(outputs["label"]) <= set(self.labels):
             raise CadanError(f"{self._shown} now serves a model with other labels. Connect again.")
         return {name: _column(values) for name, values in outputs.items()}
 
     def close(self) -> None:
-        self._http.close()
+        if client := self._clients.get(os.getpid()):
+            client.close()
+
+    @property
+    def _http(self) -> httpx.Client:
+        """This process's own. On a socket shared by a fork, one would read another's answers."""
+        process = os.getpid()
+        if process not in self._clients:
+            client = httpx.Client(
+                timeout=self._timeout,
+                headers={"Authorization": f"Bearer {self._key}"} if self._key else None,
+                # A proxy named in the environment cannot reach this machine's own ports.
+                trust_env=self._url.host not in _LOOPBACK,
+            )
+            self._clients = {process: client}
+        return self._clients[process]
 
     def _introduce(self) -> tuple[list[str], list[str]]:
         """The signatures and the labels. TF Serving hands out no model card, so ask `classify`."""
@@ -78,13 +135,10 @@ class RemoteModel:
         message = _error_message(response)
         if response.status_code in (400, 413):
             raise BadInput(message)
-        remedies = {
-            404: "Give the model's whole address, as http://HOST:PORT/v1/models/NAME.",
-            503: "It stayed busy through several tries. Try again later.",
-        }
-        remedy = remedies.get(response.status_code, "See the server's log.")
         status = response.status_code
-        raise CadanError(f"{self._shown} answered {status}: {message.rstrip('.')}. {remedy}")
+        remedy = _REMEDIES.get(status, "See the server's log.")
+        kind = _Overloaded if status in (429, 504) else CadanError
+        raise kind(f"{self._shown} answered {status}: {message.rstrip('.')}. {remedy}")
 
     def _send(self, method: str, url: str, content: bytes | None) -> httpx.Response:
         """Tries again when the server is busy or hangs up: asking twice changes nothing there."""
@@ -92,7 +146,7 @@ class RemoteModel:
         for delay in RETRY_DELAYS:
             try:
                 response = self._http.request(method, url, content=content)
-                if response.status_code != 503:
+                if response.status_code not in _BUSY:
                     return response
             except (httpx.ReadError, httpx.RemoteProtocolError, httpx.WriteError):
                 pass

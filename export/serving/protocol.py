@@ -1,24 +1,38 @@
 """TF Serving's REST bodies, to and from tensors. As strict as it is, so clients can move over."""
 
 import base64
+import functools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
+import orjson
 from google.protobuf import json_format
 
 from export.predicting.local import LocalModel
 from export.predicting.model import BadInput, Columns
-from export.saving.guards import MAX_ROWS
+from export.serving import calls
+from export.serving.calls import Call
+from export.serving.live import Status
+from export.serving.version import Version
+
+# Brackets and quotation marks. Each stands for an object of some 60 bytes, and the largest
+# request that can be answered needs a thirtieth as many.
+MAX_MARKS = 2_000_000
 
 Json = dict[str, Any]
+Writer = Callable[[Columns], bytes]
+
+_DECODER = json.JSONDecoder()
 
 
 def parse(body: bytes | bytearray) -> Json:
+    """The first JSON value. Like TF Serving, it takes no notice of what follows."""
+    if len(body) > MAX_MARKS and sum(map(body.count, b'[{"')) > MAX_MARKS:
+        raise BadInput(f"The body has over {MAX_MARKS} brackets and quotes. Send fewer rows.")
     try:
-        request = json.loads(body.decode(errors="surrogateescape"))
+        request, _ = _DECODER.raw_decode(body.decode(errors="surrogateescape").lstrip(" \t\r\n"))
     except (RecursionError, ValueError) as error:
         raise BadInput(f"JSON Parse error: {error}") from None
     if not isinstance(request, dict):
@@ -26,42 +40,29 @@ def parse(body: bytes | bytearray) -> Json:
     return request
 
 
-def predict(model: LocalModel, request: Json) -> Json:
-    """Answers `instances` (rows) with `predictions`, and `inputs` (columns) with `outputs`."""
-    signature = _signature_name(model, request)
-    specs = model.signatures[signature].inputs
+def read_predict(version: Version, body: bytes | bytearray) -> tuple[Call, Writer]:
+    """`instances` (rows) are answered with `predictions`, and `inputs` (columns) with `outputs`."""
+    request = parse(body)
+    signature = _signature_name(version, request)
+    types = version.inputs[signature]
     by_rows = "instances" in request
     if by_rows == ("inputs" in request):
         raise BadInput("The body must have exactly one of 'instances' and 'inputs'.")
-    names = sorted(specs)
+    names = list(types)
     given = _from_rows(request["instances"], names) if by_rows else _named(request["inputs"], names)
-    inputs = {name: _tensor(name, given[name], tf.as_dtype(specs[name].dtype)) for name in names}
-    outputs = {name: _json(column) for name, column in model.run(signature, inputs).items()}
-    if len(outputs) == 1:  # A single output loses its name.
-        return {"predictions" if by_rows else "outputs": next(iter(outputs.values()))}
-    if not by_rows:
-        return {"outputs": outputs}
-    rows = zip(*outputs.values(), strict=True)
-    return {"predictions": [dict(zip(outputs, row, strict=True)) for row in rows]}
+    inputs = {name: _tensor(name, given[name], dtype) for name, dtype in types.items()}
+    return Call(signature, inputs), _write_rows if by_rows else _write_columns
 
 
-def classify(model: LocalModel, request: Json) -> Json:
-    """Answers `examples`, each laid over `context`, with a `[label, score]` for every label."""
-    signature = _signature_name(model, request)
-    if set(model.signatures[signature].inputs) != {"inputs"}:
-        raise BadInput(f'"{signature}" cannot classify. Add "signature_name": "classify".')
+def read_classify(version: Version, body: bytes | bytearray) -> tuple[Call, Writer]:
+    """`examples`, each laid over `context`, are answered with a `[label, score]` for each label."""
+    request = parse(body)
     examples = request.get("examples")
-    if not isinstance(examples, list) or not examples:
-        raise BadInput("'examples' must be a list of one or more objects.")
-    _check_row_count(examples)
-    context = _features(request.get("context", {}))
-    serialized = [
-        tf.train.Example(features={"feature": context | _features(example)}).SerializeToString()
-        for example in examples
-    ]
-    outputs: Columns = model.run(signature, {"inputs": np.array(serialized, dtype=object)})
-    rows = zip(_json(outputs["classes"]), _json(outputs["scores"]), strict=True)
-    return {"results": [list(zip(classes, scores, strict=True)) for classes, scores in rows]}
+    examples = examples if isinstance(examples, list) else []
+    calls.check_classifies(version.inputs, _signature_name(version, request), len(examples))
+    context = _example(request.get("context", {}))
+    call = calls.classification(context, [_example(example) for example in examples])
+    return call, functools.partial(_write_scores, version.model.labels)
 
 
 def metadata(model: LocalModel, name: str, version: int) -> Json:
@@ -77,11 +78,14 @@ def metadata(model: LocalModel, name: str, version: int) -> Json:
     }
 
 
-def version_status(version: int, error: str = "") -> Json:
+def version_status(version: int, status: Status) -> Json:
     return {
         "version": str(version),
-        "state": "END" if error else "AVAILABLE",
-        "status": {"error_code": "UNKNOWN" if error else "OK", "error_message": error},
+        "state": status.state,
+        "status": {
+            "error_code": "UNKNOWN" if status.error else "OK",
+            "error_message": status.error,
+        },
     }
 
 
@@ -100,23 +104,17 @@ def string(name: str, value: Any) -> bytes:
     raise _wrong_type(name, value, 'a string or {"b64": "..."}')
 
 
-def _signature_name(model: LocalModel, request: Json) -> str:
+def _signature_name(version: Version, request: Json) -> str:
     name = request.get("signature_name", "")
     if not isinstance(name, str):
         raise _wrong_type("signature_name", name, "a string")
-    name = name or "serving_default"
-    known = sorted(signature for signature in model.signatures if not signature.startswith("__"))
-    if name not in known:
-        raise BadInput(
-            f'Serving signature name: "{name:.80}" not found in signature def. '
-            f"This model has {', '.join(known)}."
-        )
-    return name
+    return calls.signature_named(version.inputs, name)
 
 
 def _from_rows(rows: Any, names: list[str]) -> Json:
     if not isinstance(rows, list) or not rows:
         raise BadInput("'instances' must be a list of one or more rows.")
+    calls.check_row_count(len(rows))
     if len(names) == 1 and not _is_object(rows[0]):
         return {names[0]: rows}
     for index, row in enumerate(rows):
@@ -139,19 +137,16 @@ def _named(columns: Any, names: list[str]) -> Json:
     return columns
 
 
-def _check_row_count(rows: Any) -> None:
-    """The graph checks this too, but only after we have spent seconds converting every row."""
-    if isinstance(rows, list) and len(rows) > MAX_ROWS:
-        raise BadInput(f"A request has {len(rows)} rows, and the limit is {MAX_ROWS}.")
-
-
-def _tensor(name: str, nested: Any, dtype: tf.DType) -> np.ndarray:
-    _check_row_count(nested)
+def _tensor(name: str, nested: Any, dtype: type) -> np.ndarray:
+    convert = _CONVERTERS[dtype]
+    if isinstance(nested, list):
+        calls.check_row_count(len(nested))
+        if nested and not isinstance(nested[0], list):
+            return np.array([convert(name, value) for value in nested], dtype)
     # Lists of unequal length stay lists here, and are then refused as values of the wrong type.
     values = np.array(nested, dtype=object)
-    convert = _CONVERTERS[dtype]
-    flat = [convert(name, value) for value in values.reshape(-1)]
-    return np.array(flat, dtype=dtype.as_numpy_dtype).reshape(values.shape)
+    flat = (convert(name, value) for value in values.reshape(-1))
+    return np.fromiter(flat, dtype, values.size).reshape(values.shape)
 
 
 def _number(name: str, value: Any) -> float:
@@ -166,37 +161,55 @@ def _boolean(name: str, value: Any) -> bool:
     raise _wrong_type(name, value, "true or false")
 
 
-_CONVERTERS: Mapping[tf.DType, Callable[[str, Any], Any]] = {
-    tf.string: string,
-    tf.float32: _number,
-    tf.bool: _boolean,
+_CONVERTERS: Mapping[type, Callable[[str, Any], Any]] = {
+    np.object_: string,
+    object: string,
+    np.float32: _number,
+    np.bool_: _boolean,
 }
 
 
-def _features(example: Any) -> dict[str, tf.train.Feature]:
-    """Numbers become numeric features, as in TF Serving, and it is the graph that refuses them."""
+def _example(example: Any) -> calls.Example:
     if not isinstance(example, dict):
         raise _wrong_type("An example", example, "an object")
-    features = {}
-    for key, given in example.items():
-        name = key.encode(errors="replace").decode()
+    features: dict[str, Sequence[bytes | None]] = {}
+    for name, given in example.items():
         values = given if isinstance(given, list) else [given]
-        if values and all(isinstance(value, int | float) for value in values):
-            numbers = [_number(name, +value) for value in values]
-            features[name] = tf.train.Feature(float_list={"value": numbers})
-        else:
-            strings = [string(name, value) for value in values]
-            features[name] = tf.train.Feature(bytes_list={"value": strings})
+        numeric = values and all(isinstance(value, int | float) for value in values)
+        features[name] = [None] if numeric else [string(name, value) for value in values]
     return features
 
 
-def _json(column: np.ndarray) -> list[Any]:
-    if column.dtype == object:
-        texts = [value.decode(errors="replace") for value in column.flat]
-        return np.array(texts, dtype=object).reshape(column.shape).tolist()
-    if column.dtype == np.float32:  # By way of text, which keeps only the digits that it holds.
-        return column.astype(str).astype(float).tolist()
-    return column.tolist()
+def _write_rows(outputs: Columns) -> bytes:
+    columns = [_json(column) for column in outputs.values()]
+    if len(columns) == 1:  # A single output loses its name.
+        return _dumps({"predictions": columns[0]})
+    count = len(columns[0])
+    named = list(zip(outputs, columns, strict=True))
+    return _dumps({"predictions": [{n: column[i] for n, column in named} for i in range(count)]})
+
+
+def _write_columns(outputs: Columns) -> bytes:
+    columns = {name: _json(column) for name, column in outputs.items()}
+    return _dumps({"outputs": next(iter(columns.values())) if len(columns) == 1 else columns})
+
+
+def _write_scores(labels: Sequence[str], outputs: Columns) -> bytes:
+    rows = outputs["probabilities"]
+    return _dumps({"results": [list(zip(labels, scores, strict=True)) for scores in rows]})
+
+
+def _json(column: np.ndarray) -> Any:
+    """Numbers stay in NumPy, from which a float32 is written with only the digits that it holds."""
+    if column.dtype != object:
+        return np.ascontiguousarray(column)
+    if column.ndim > 1:
+        return [_json(row) for row in column]
+    return [value.decode(errors="replace") for value in column.tolist()]
+
+
+def _dumps(value: Json) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def _is_b64(value: Any) -> bool:

@@ -1,138 +1,99 @@
-"""`cadan serve`: TF Serving's REST routes, and a page to try the model on."""
+"""`cadan serve` from start to finish: the listeners, the first load, the watcher and the stop."""
 
 import asyncio
-import concurrent.futures
 import contextlib
-import json
-import re
+import functools
 import socket
-from collections.abc import Callable, Iterator
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import uvicorn
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
-from starlette.routing import Route
 
-from export.drawing import page
-from export.predicting import questions
-from export.predicting.model import BadInput
-from export.serving import protocol
-from export.serving.intake import Intake
-from export.serving.live import LiveModel, Version
+from export.serving.access import is_loopback
+from export.serving.connections import Connection, connection_limit
+from export.serving.rest import RestApp
+from export.serving.service import Service
+from export.serving.settings import Settings
 
-# TensorFlow spreads one request over the cores. These only let others pass a slow one.
-WORKERS = 4
-_MODEL = r"/v1/models/(?P<name>[^/:]+)(?:/versions/(?P<version>[0-9]{1,18}))?"
-_ROUTES = {
-    "GET": re.compile(rf"{_MODEL}(?:/(?P<action>metadata))?", re.IGNORECASE),
-    "POST": re.compile(rf"{_MODEL}:(?P<action>predict|classify)", re.IGNORECASE),
-}
-_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+GRPC_GRACE_SECONDS = 60
+# How long one thread may keep the interpreter. A small request needs it back several times, and
+# at Python's 5 ms would wait that long each time for a thread that converts a large one.
+SWITCH_SECONDS = 0.001
+
+Announce = Callable[[int, int | None], None]
 
 
-def serve(live: LiveModel, name: str, intake: Intake, listener: socket.socket) -> None:
-    """Answers on `listener` until SIGINT or SIGTERM, then finishes the requests in hand."""
-    with live.watching(), concurrent.futures.ThreadPoolExecutor(WORKERS) as workers:
-        service = _Service(live, name, intake, workers)
-        app = Starlette(
-            routes=[
-                Route("/", service.home),
-                Route("/explain", service.explain, methods=["POST"]),
-                Route("/{path:path}", service.rest, methods=_METHODS),
-            ],
-            exception_handlers=dict.fromkeys([HTTPException, BadInput, Exception], _error),
+def serve(base: Path, settings: Settings, listener: socket.socket, announce: Announce) -> None:
+    """Answers on `listener` until SIGINT or SIGTERM, then finishes the requests that it has taken.
+
+    Calls `announce` with the live version and the gRPC port, once text pairs can be answered.
+    """
+    sys.setswitchinterval(SWITCH_SECONDS)
+    connection_limit()
+    service = Service(base, settings, is_loopback(listener.getsockname()[0]))
+    server = _Server(service, announce)
+    server.run([listener])
+    if server.failure:
+        raise server.failure
+
+
+class _Server(uvicorn.Server):
+    """Listens before the model loads, so that `/health` can say that it is not ready."""
+
+    def __init__(self, service: Service, announce: Announce) -> None:
+        protocol: Any = functools.partial(Connection, read_timeout=service.settings.read_timeout)
+        config = uvicorn.Config(
+            RestApp(service),
+            http=protocol,
+            ws="none",
+            lifespan="off",
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
         )
-        config = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_keep_alive=75)
-        uvicorn.Server(config).run([listener])
+        super().__init__(config)
+        self.failure: Exception | None = None
+        self._service = service
+        self._announce = announce
+        self._stop = threading.Event()
+        self._grpc: Any = None
+        self._grpc_port = service.settings.grpc_port
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._grpc_port is not None:
+            from export.serving import rpc
 
-class _Service:
-    def __init__(
-        self, live: LiveModel, name: str, intake: Intake, workers: concurrent.futures.Executor
-    ) -> None:
-        self._live = live
-        self._name = name
-        self._intake = intake
-        self._workers = workers
+            self._grpc, self._grpc_port = await rpc.start(self._service, self._grpc_port)
+        await super().startup(sockets)
+        self._tidying = asyncio.create_task(self._service.scheduler.tidy())
+        loop = asyncio.get_running_loop()
+        threading.Thread(target=self._keep_loaded, args=[loop], name="version watcher").start()
 
-    async def rest(self, request: Request) -> Response:
-        path = request.scope["path"]
-        pattern = _ROUTES.get(request.method)
-        route = pattern.fullmatch(path) if pattern else None
-        if route is None:
-            raise BadInput(f"Malformed request: {request.method} {path}")
-        if route["name"] != self._name:
-            raise HTTPException(
-                404, f"There is no model {route['name']}. This server has /v1/models/{self._name}"
-            )
-        number = int(route["version"]) if route["version"] else None
-        action = (route["action"] or "status").lower()
-        if action == "status":
-            return _json(self._status(number))
-        if action == "metadata":
-            with self._lease(number) as version:
-                return _json(protocol.metadata(version.model, self._name, version.number))
+    async def main_loop(self) -> None:
+        try:
+            await super().main_loop()
+        finally:
+            self._stop.set()
 
-        def answer(body: protocol.Json) -> Response:
-            method = protocol.predict if action == "predict" else protocol.classify
-            with self._lease(number) as version:
-                return _json(method(version.model, body))
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._stop.set()
+        grpc_stopped = [self._grpc.stop(GRPC_GRACE_SECONDS)] if self._grpc else []
+        await asyncio.gather(super().shutdown(sockets), *grpc_stopped)
+        self._tidying.cancel()
 
-        return await self._in_turn(request, answer)
-
-    async def home(self, request: Request) -> Response:
-        with self._lease() as version:
-            takes_photos = "embed_image" in version.model.signatures
-            html = page.form(self._name, version.number, takes_photos)
-        return HTMLResponse(html, headers={"Cache-Control": "no-store"})
-
-    async def explain(self, request: Request) -> Response:
-        """The page's own route. It answers with the HTML that `cadan explain` writes."""
-
-        def answer(body: protocol.Json) -> Response:
-            premise, hypothesis = (
-                protocol.string(side, body.get(side)).decode(errors="replace")
-                for side in ("premise", "hypothesis")
-            )
-            image = protocol.string("image", body.get("image", ""))
-            question = questions.Question(premise, hypothesis, image)
-            with self._lease() as version:
-                return HTMLResponse(page.figure(questions.explain(version.model, question)))
-
-        return await self._in_turn(request, answer)
-
-    async def _in_turn(
-        self, request: Request, answer: Callable[[protocol.Json], Response]
-    ) -> Response:
-        async with self._intake.admit(request) as body:
-            work = self._workers.submit(lambda: answer(protocol.parse(body)))
-            return await asyncio.wrap_future(work)
-
-    @contextlib.contextmanager
-    def _lease(self, number: int | None = None) -> Iterator[Version]:
-        with self._live.lease() as version:
-            if number not in (None, version.number):
-                raise HTTPException(404, f"Version {number} is not live; {version.number} is.")
-            yield version
-
-    def _status(self, number: int | None) -> protocol.Json:
-        errors = {failed: failure.message for failed, failure in self._live.failures.items()}
-        with self._lease(None if number in errors else number) as version:
-            errors[version.number] = ""
-        asked = [number] if number is not None else list(errors)
-        return {"model_version_status": [protocol.version_status(n, errors[n]) for n in asked]}
-
-
-def _json(value: Any, status: int = 200) -> Response:
-    return Response(json.dumps(value), status, media_type="application/json")
-
-
-async def _error(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return _json({"error": error.detail}, error.status_code)
-    if isinstance(error, BadInput):
-        return _json({"error": str(error)}, 400)
-    return _json({"error": f"{type(error).__name__} in the server. Its log has the rest."}, 500)
+    def _keep_loaded(self, loop: asyncio.AbstractEventLoop) -> None:
+        live = self._service.live
+        try:
+            live.start()
+            assert live.number is not None
+            self._announce(live.number, self._grpc_port)
+        except Exception as error:
+            self.failure, self.should_exit = error, True
+        with contextlib.suppress(RuntimeError):  # The server was stopped meanwhile.
+            loop.call_soon_threadsafe(self._service.started.set)
+        if not self.should_exit:
+            live.watch(self._stop)

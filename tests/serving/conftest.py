@@ -1,14 +1,18 @@
+import contextlib
 import dataclasses
 import io
 import os
 import shutil
+import socket
 import subprocess
 import sys
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
 import pytest
 from PIL import Image, ImageDraw
+from prometheus_client.parser import text_string_to_metric_families
 
 from export.predicting.predictor import Predictor, open_model
 from export.store import versions
@@ -19,9 +23,29 @@ from tests.pipeline import serving
 class Server:
     url: str
     page: str
+    grpc: str
     base: Path
+    access_log: Path
     max_body_mb: int
     max_queue: int
+
+    def connect(self):
+        url = httpx.URL(self.url)
+        return socket.create_connection((url.host, url.port), timeout=120)
+
+    def head(self, length, headers=""):
+        """The start of a `:predict` request, for a socket of the test's own."""
+        first = f"POST {httpx.URL(self.url).path}:predict HTTP/1.1\r\nHost: localhost\r\n"
+        return f"{first}{headers}Content-Length: {length}\r\n\r\n".encode()
+
+    def metric(self, name, **labels):
+        with contextlib.closing(HTTPConnection(httpx.URL(self.url).netloc.decode())) as client:
+            client.request("GET", "/monitoring/prometheus/metrics")
+            families = text_string_to_metric_families(client.getresponse().read().decode())
+        samples = (sample for family in families for sample in family.samples)
+        return sum(
+            s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
+        )
 
 
 @pytest.fixture(scope="session")
@@ -29,9 +53,11 @@ def server(tiny_export, tmp_path_factory):
     """One `cadan serve` for every test, on a copy of the export to which tests may add versions."""
     base = tmp_path_factory.mktemp("served")
     shutil.copytree(versions.locate(tiny_export), base / "1")
-    limits = {"max_body_mb": 2, "max_queue": 8}
-    with serving(base, *(f"--{flag}={value}" for flag, value in limits.items())) as started:
-        yield Server(started["url"], started["page"], base, **limits)
+    log = tmp_path_factory.mktemp("log") / "access.jsonl"
+    limits = {"max_body_mb": 2, "max_queue": 24}
+    flags = {"port": 0, "access_log": log, **limits}
+    with serving(base, *(f"--{flag}={value}" for flag, value in flags.items())) as started:
+        yield Server(started["url"], started["page"], started["grpc"], base, log, **limits)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ weights, and of an error's wording only what the graph itself says.
 """
 
 import base64
+import gzip
 import io
 import json
 import math
@@ -12,6 +13,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import httpx
 import pytest
 from PIL import Image
 
@@ -98,6 +100,22 @@ def test_classify_lays_examples_over_their_context(post):
         assert max(result, key=lambda entry: entry[1])[0] == expected["label"][row]
 
 
+def test_a_gzip_body_is_inflated(http, any_server_url, post):
+    content = gzip.compress(json.dumps(text()).encode())
+    headers = {"Content-Encoding": "gzip"}
+    response = http.post(f"{any_server_url}:predict", content=content, headers=headers)
+    assert response.json() == post(text())
+
+
+def test_text_after_the_object_is_ignored(post):
+    assert post(f"\n {json.dumps(text())} and more".encode()) == post(text())
+
+
+def test_a_preflight_is_answered(http, any_server_url):
+    origin = str(httpx.URL(any_server_url).copy_with(raw_path=b"/")).rstrip("/")
+    assert http.options(f"{any_server_url}:predict", headers={"Origin": origin}).status_code == 200
+
+
 def test_b64_stands_for_any_string(post):
     assert post(text(premise=b64(PAIR["premise"].encode()))) == post(text())
 
@@ -179,6 +197,7 @@ def test_the_curl_examples_in_the_docs_work(any_server_url, photo, tmp_path):
     assert len(blocks) >= 5
     for script, shown in blocks:
         script = script.replace("http://localhost:8501/v1/models/cadan", any_server_url)
+        assert "localhost:8501" not in script or "localhost:8501" in any_server_url
         script = script.replace("curl ", "curl --noproxy '*' --fail ")
         output = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path)
         assert "error" not in json.loads(output)
