@@ -40,6 +40,7 @@ PAIRS = Path(__file__).parent / "suites" / "everyday_dev.tsv"
 MIX = {"text": 70, "photo": 25, "bad_photo": 5}
 PATIENCE, SETTLING = 300, 5  # Seconds: for an answer or a swap, and for memory to be given back.
 STALLED_SOCKETS, ABANDONED_REQUESTS = 256, 12
+FAULT_PAUSE = 5  # Seconds between rounds of faults.
 _LENGTH = re.compile(rb"content-length: (\d+)")
 
 
@@ -73,7 +74,7 @@ class Server:
 def measure(base: Path, seconds: float = 60, clients: int = 32) -> dict[str, Any]:
     """Loads a server on a copy of the export. Each client sends one request at a time, no retries.
 
-    The mixed load outlasts `seconds` if it must, so that the swap and every fault happen under it.
+    The mixed load outlasts `seconds` if it must, to hold a round of faults, the swap and another.
     """
     live = versions.locate(base)
     with_photos = read_card(live)["image_encoder"] is not None
@@ -100,17 +101,15 @@ async def _measure(
         async with _load(server, text, count, outcomes):
             await asyncio.sleep(max(seconds / 6, 1))
         rates.append((len(outcomes) - earlier) / (time.monotonic() - began))
-    idle_swap = await _swap(server, 2)
+    idle_swap, idle_swap_cpu = await _swap(server, 2)
 
     mixed: list[Outcome] = []
     memory: list[int] = []
     began = time.monotonic()
     async with _running(_sample_memory(server, memory)), _load(server, usual, clients, mixed):
-        faulted = await _send_faults(server, faults)
-        async with _running(_repeat_faults(server, faults, faulted, seconds / 6)):
-            await asyncio.sleep(began + seconds / 2 - time.monotonic())
-            loaded_swap = await _swap(server, 3)
-            await asyncio.sleep(began + seconds - time.monotonic())
+        faulted = await _faults_until(server, faults, began + seconds / 2)
+        loaded_swap, loaded_swap_cpu = await _swap(server, 3)
+        faulted += await _faults_until(server, faults, began + seconds)
     seconds = time.monotonic() - began
     await _until_idle(server)
     await asyncio.sleep(SETTLING)
@@ -130,6 +129,7 @@ async def _measure(
         "clients_pairs_per_second": round(rates[1], 1),
         "ready_cpu_seconds": round(ready_cpu_seconds, 1),
         "swap_idle_seconds": round(idle_swap, 1),
+        "swap_cpu_loaded_over_idle": round(loaded_swap_cpu / idle_swap_cpu, 2),
         "swap_seconds": round(loaded_swap, 1),
         "seconds": round(seconds, 1),
         "requests": len(mixed),
@@ -287,26 +287,35 @@ async def _send_faults(server: Server, faults: Sequence[Request]) -> list[Outcom
             return [await (await connect(b"")).ask(fault) for fault in faults]
 
 
-async def _repeat_faults(
-    server: Server, faults: Sequence[Request], outcomes: list[Outcome], pause: float
-) -> None:
-    while True:
-        await asyncio.sleep(pause)
+async def _faults_until(server: Server, faults: Sequence[Request], end: float) -> list[Outcome]:
+    outcomes = await _send_faults(server, faults)
+    while time.monotonic() + FAULT_PAUSE < end:
+        await asyncio.sleep(FAULT_PAUSE)
         outcomes += await _send_faults(server, faults)
+    await asyncio.sleep(end - time.monotonic())
+    return outcomes
 
 
-async def _swap(server: Server, number: int) -> float:
-    """Seconds from the server's noticing a new version to its going live."""
+async def _swap(server: Server, number: int) -> tuple[float, float]:
+    """Seconds from the server's noticing a new version to its going live, and CPU seconds.
+
+    Those are the server's and the clients' together, which other programs do not disturb.
+    """
+
+    def clocks() -> np.ndarray:
+        return np.array([time.monotonic(), server.cpu_seconds() + time.process_time()])
+
     status = f"GET {server.url.path}/versions/{number} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
     (server.base / f"staged-{number}").rename(server.base / str(number))
-    noticed = time.monotonic()
+    noticed = clocks()
     with contextlib.closing(_Client(server)) as client:
         async with asyncio.timeout(PATIENCE):
             while b"AVAILABLE" not in (answer := (await client.exchange(status))[1]):
                 if b"LOADING" not in answer:
-                    noticed = time.monotonic()
+                    noticed = clocks()
                 await asyncio.sleep(0.05)
-    return time.monotonic() - noticed
+    seconds, cpu_seconds = (clocks() - noticed).tolist()
+    return seconds, cpu_seconds
 
 
 async def _sample_memory(server: Server, samples: list[int]) -> None:

@@ -2,14 +2,17 @@
 
 import asyncio
 import functools
-import http
 import json
 import socket
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
+from uvicorn.protocols.http.httptools_impl import (
+    STATUS_LINE,
+    HttpToolsProtocol,
+    RequestResponseCycle,
+)
 
 from data_pipelines.base.errors import CadanError
 
@@ -20,6 +23,13 @@ CHECK_SECONDS = 1.0
 MAX_HEAD_BYTES = 64 << 10
 MAX_CONNECTIONS = 4096
 SPARE_FILES = 128  # For loading a version, the log and gRPC.
+
+
+class Reply(NamedTuple):
+    body: bytes
+    content_type: bytes = b"application/json"
+    status: int = 200
+    headers: tuple[tuple[bytes, bytes], ...] = ()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -59,7 +69,7 @@ class Connection(HttpToolsProtocol):
     """Uvicorn's fast protocol, which by itself waits for ever and takes headers of any size.
 
     The application finds it in `scope["state"]["connection"]`. Between `begin_work` and
-    `end_work` the wait is the server's doing, so there is no deadline; and if the client leaves,
+    `answer` the wait is the server's doing, so there is no deadline; and if the client leaves,
     the request's task is cancelled.
     """
 
@@ -71,6 +81,7 @@ class Connection(HttpToolsProtocol):
         self._work: asyncio.Task[Any] | None = None
         self._head_bytes = 0
         self._unsent = 0
+        self._since = self._expires = 0.0
         self._allow(self._head_timeout)
 
     def begin_work(self) -> None:
@@ -80,22 +91,24 @@ class Connection(HttpToolsProtocol):
         if not self.pipeline:  # A large body leaves reading paused, and then no hang-up is seen.
             self.flow.resume_reading()
 
-    def end_work(self) -> None:
-        self._work = None
+    async def answer(self, reply: Reply) -> None:
+        """Sends the head and the body in one write. ASGI's two would wake the client twice."""
+        self._work, cycle = None, self._answering
         self._allow(KEEP_ALIVE_SECONDS)
+        if self.flow.write_paused:
+            await self.flow.drain()
         if self.transport.is_closing():
-            self._answering.disconnected = True  # Or Uvicorn complains that there was no answer.
+            cycle.disconnected = True  # Or Uvicorn complains that there was no answer.
+            return
+        cycle.response_started = cycle.response_complete = True
+        self._write(reply, cycle.keep_alive, with_body=cycle.scope["method"] != "HEAD")
+        self.on_response_complete()
 
     def refuse(self, status: int, message: str) -> None:
         """Answers a request that has not wholly arrived, and hangs up."""
-        if self.transport.is_closing():
-            return
-        body = json.dumps({"error": message})
-        self.transport.write(
-            f"HTTP/1.1 {status} {http.HTTPStatus(status).phrase}\r\nconnection: close\r\n"
-            f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
-        )
-        self.transport.close()
+        if not self.transport.is_closing():
+            reply = Reply(json.dumps({"error": message}).encode(), status=status)
+            self._write(reply, keep_alive=False)
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -148,6 +161,18 @@ class Connection(HttpToolsProtocol):
     def shutdown(self) -> None:
         super().shutdown()
         self._expires = min(self._expires, self.loop.time() + SHUTDOWN_SECONDS)
+
+    def _write(self, reply: Reply, keep_alive: bool, with_body: bool = True) -> None:
+        parts = [
+            STATUS_LINE[reply.status],
+            b"content-type: %s\r\ncontent-length: %d\r\n" % (reply.content_type, len(reply.body)),
+            *[b"%s: %s\r\n" % h for h in (*self.server_state.default_headers, *reply.headers)],
+            b"\r\n" if keep_alive else b"connection: close\r\n\r\n",
+            reply.body if with_body else b"",
+        ]
+        self.transport.write(b"".join(parts))
+        if not keep_alive:
+            self.transport.close()
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         self._answering = cycle  # `self.cycle` is a later one, if the client sends ahead.

@@ -20,7 +20,7 @@ from export.predicting import questions
 from export.predicting.model import BadInput
 from export.serving import bodies, monitoring, protocol
 from export.serving.admission import Ticket
-from export.serving.connections import Connection
+from export.serving.connections import Connection, Reply
 from export.serving.service import Service, as_refusal, check_number
 from export.serving.version import Version
 
@@ -37,7 +37,7 @@ _OTHER_ROUTES = {
 }
 _NEED_NO_KEY = {"page", "health", "options"}
 _READERS = {"predict": protocol.read_predict, "classify": protocol.read_classify}
-_JSON, _HTML = b"application/json", b"text/html; charset=utf-8"
+_HTML = b"text/html; charset=utf-8"
 _METHODS = b"GET, POST, OPTIONS"
 
 Headers = Mapping[bytes, bytes]
@@ -49,18 +49,11 @@ class Route(NamedTuple):
     version: int | None = None
 
 
-class Reply(NamedTuple):
-    body: bytes
-    content_type: bytes = _JSON
-    status: int = 200
-    headers: tuple[tuple[bytes, bytes], ...] = ()
-
-
 class RestApp:
     def __init__(self, service: Service) -> None:
         self._service = service
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, _: Send) -> None:
         began = time.perf_counter()
         service, connection = self._service, scope["state"]["connection"]
         route, headers = _route(scope["method"], scope["path"]), dict(scope["headers"])
@@ -80,20 +73,15 @@ class RestApp:
                 connection.begin_work()
                 reply = await self._get(route)
         except asyncio.CancelledError:
+            connection.transport.close()  # It has gone already, unless the server is being killed.
             reply = Reply(b"", status=monitoring.CLIENT_LEFT)
         except Exception as error:
             reply = _refusal(as_refusal(error))
-        connection.end_work()
         client = scope["client"][0] if scope["client"] else ""
         service.monitor.record(route.action, reply.status, time.perf_counter() - began, client)
-        if connection.transport.is_closing():
-            return
-        sent = [(b"content-type", reply.content_type), (b"content-length", b"%d" % len(reply.body))]
-        sent += reply.headers
         if cross_origin:
-            sent += _cors(origin)
-        await send({"type": "http.response.start", "status": reply.status, "headers": sent})
-        await send({"type": "http.response.body", "body": reply.body})
+            reply = reply._replace(headers=(*reply.headers, *_cors(origin)))
+        await connection.answer(reply)
 
     async def _post(
         self, route: Route, headers: Headers, receive: Receive, connection: Connection

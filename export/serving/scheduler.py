@@ -34,6 +34,7 @@ class Scheduler:
     """
 
     def __init__(self, settled: threading.Event, observe_rows: Callable[[int], None]) -> None:
+        self._settled = settled
         self._observe_rows = observe_rows
         self._batcher = Batcher(Lane("small", len(MERGED_SIGNATURES), settled), observe_rows)
         self._medium = Lane("medium", min(max(CORES, 2), 4), settled)
@@ -82,8 +83,8 @@ class Scheduler:
         """Gives back the memory of medium and large requests, for as long as the server runs."""
         while True:
             await asyncio.sleep(TIDY_SECONDS)
-            used, self._used = self._used, set()
-            if used:
+            if self._used and self._settled.is_set():
+                used, self._used = self._used, set()
                 await asyncio.to_thread(memory.release, cycles=self._large in used)
 
     async def _with_shared_photos(

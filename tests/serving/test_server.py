@@ -182,6 +182,14 @@ def test_an_offer_of_http2_is_declined_and_the_request_answered(server):
             assert answer_on(connection)[0] == 200
 
 
+def test_requests_sent_ahead_are_answered_in_order(server):
+    body = json.dumps(BODY).encode()
+    with server.connect() as connection, connection.makefile("rb") as answers:
+        last = server.head(1, "Connection: close\r\n") + b"{"
+        connection.sendall((server.head(len(body)) + body) * 2 + last)
+        assert re.findall(rb"HTTP/1.1 (\d+)", answers.read()) == [b"200", b"200", b"400"]
+
+
 def test_endless_headers_and_other_protocols_are_refused(server):
     for sent, status in (b"GET / HTTP/1.1\r\nX: ".ljust(2**16 + 1, b"x"), 431), (b"\x16\3", 400):
         with server.connect() as connection:
