@@ -32,7 +32,7 @@ import psutil
 from PIL import Image
 
 from export.predicting.client import KEY_VARIABLE
-from export.serving.settings import Settings
+from export.serving.options import ServerOptions
 from export.store import versions
 from export.store.card import read_card
 
@@ -178,7 +178,7 @@ def _requests(path: str, with_photos: bool) -> tuple[dict[str, list[Request]], l
     context = {"image": _b64(photo + bytes(4 << 20))}
     shared = {"signature_name": "classify", "context": context, "examples": pairs[:200]}
     huge = pairs[0] | {"image": _b64(_encoded(Image.new("L", (10_900, 10_900)), "PNG"))}
-    bomb = gzip.compress(bytes(1 << 20)) * (Settings.max_body_mb + 1)
+    bomb = gzip.compress(bytes(1 << 20)) * (ServerOptions.max_body_mb + 1)
     return usual, [
         Request("large_batch", _post(predict, batch)),
         Request("context_photo", _post(f"{path}:classify", shared)),

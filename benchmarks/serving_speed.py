@@ -19,7 +19,6 @@ from benchmarks.stock_keras import SIDES, stock_cadan
 from cadan_tf.layers import unpadded
 from cadan_tf.models import ModelConfig
 from cadan_tf.models.pairs import WORD_LENGTH
-from cadan_tf.runs.exporting import servable_of
 from cadan_tf.runs.run import Run
 from data_pipelines.batching.packing import Lengths, Tensors, token_matrix
 from data_pipelines.readers import Pair, ReadOptions, read_pairs
@@ -35,7 +34,7 @@ ROUNDS, BATCHES, SINGLES = 9, 20, 150
 
 def measure(snli: Path) -> dict[str, Any]:
     run = Run(snli / "run")
-    servable = dataclasses.replace(servable_of(run)[0], lengths=Lengths(LENGTH, LENGTH))
+    servable = dataclasses.replace(run.servable(), lengths=Lengths(LENGTH, LENGTH))
     config = ModelConfig(vocabulary_size=len(run.words), feature_size=servable.feature_size)
     writers: dict[str, Callable[[Path], None]] = {
         "cadan": functools.partial(writer.write_saved_model, servable),
@@ -95,7 +94,7 @@ def _latencies(models: dict[str, LocalModel], singles: list[Columns]) -> dict[st
 def _loaded(write: Callable[[Path], None], folder: Path) -> LocalModel:
     write(folder)
     (folder / card.EXTRAS).mkdir()
-    card.write_card(folder, {"labels": []})
+    card.write_card(folder, {"labels": [], "limits": {f"{s}_tokens_read": LENGTH for s in SIDES}})
     return LocalModel(folder)
 
 

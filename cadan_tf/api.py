@@ -208,6 +208,7 @@ def evaluate(
     if mistakes:
         report.check_mistakes_file(Path(expanded(mistakes)), pairs)
 
+    more: dict[str, Any] = {}
     if pairs is None:
         if by or not run:
             raise CadanError(
@@ -215,7 +216,7 @@ def evaluate(
             )
         from cadan_tf.evaluation.splits import answer_split
 
-        name, rows, labels, more = split or "test", None, run.labels, {}
+        name, rows, labels = split or "test", None, run.labels
         answers = answer_split(run, name, control)  # type: ignore[arg-type]
     elif split:
         raise CadanError("give --split or --input, not both.")
@@ -226,7 +227,7 @@ def evaluate(
             name = str(given := as_source(pairs))
             file = answer_file(model.model, given, read, feature_finder(image_features), control)
         answers, rows, labels = file.answers, file.pairs, file.labels
-        more = {"skipped": file.skipped}
+        more["skipped"] = file.skipped
         if by:
             more["by"] = {column: report.by_column(answers, rows, column) for column in by}
     if mistakes:

@@ -16,6 +16,22 @@ os.environ.setdefault(
     "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters",
 )
 
+WORDNET = Path("/usr/share/wordnet")
+# A test that uses one of these trains, exports or serves, or is in a file where most tests do.
+SLOW_FIXTURES = {"made_once", "server", "wordnet", "real_data"}
+SLOW_FILES = (
+    *("tests/cli/", "tests/formats/", "tests/training/", "tests/model/test_invariants"),
+    *("tests/images/test_encoders", "tests/images/test_finetuning", "tests/teaching/test_teach"),
+    *("tests/vectors/test_autoencoder", "tests/corpora/test_danmu_chain"),
+    *("tests/preparing/test_prepare", "tests/serving/test_deployment"),
+)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames) or item.nodeid.startswith(SLOW_FILES):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
@@ -28,6 +44,30 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("CADAN_DATA does not name a folder of real data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def wordnet():
+    from data_pipelines.text.wordnet import WordNet
+
+    if not WORDNET.is_dir():
+        pytest.skip("WordNet is not installed (Debian's wordnet-base)")
+    return WordNet(WORDNET)
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    import cadan_tf
+
+    return cadan_tf.load()
+
+
+@pytest.fixture(scope="session")
+def shipped_export(made_once):
+    """`cadan_en`, exported under a path that a pattern would misread."""
+    import cadan_tf
+
+    return made_once("cadan_en[1]", lambda path: cadan_tf.export("cadan_en", path))
 
 
 @pytest.fixture(scope="session")

@@ -16,13 +16,13 @@ from absl import flags
 
 from cadan_tf.cli import command
 from data_pipelines.base.errors import CadanError
-from data_pipelines.corpora.danmu.periods import Settings
+from data_pipelines.corpora.danmu.periods import Thresholds
 
 TAKES_ARGUMENTS = True
 
 
 def define_flags() -> None:
-    usual = Settings()
+    usual = Thresholds()
     flags.DEFINE_string("videos", None, "candidates: a folder of NAME.mp4 and NAME.xml files.")
     flags.DEFINE_string("out", None, "candidates: a new folder for the frames and the sheet.")
     flags.DEFINE_float(
@@ -59,7 +59,9 @@ def run(options: command.Flags) -> None:
 def _candidates(options: command.Flags) -> None:
     from data_pipelines.corpora.danmu import candidates
 
-    settings = Settings(**{f.name: getattr(options, f.name) for f in dataclasses.fields(Settings)})
+    settings = Thresholds(
+        **{f.name: getattr(options, f.name) for f in dataclasses.fields(Thresholds)}
+    )
     sheet = Path(options.out) / candidates.SHEET
     summary = candidates.write_candidates(Path(options.videos), sheet.parent, settings)
     lines = [

@@ -35,13 +35,13 @@ def run(options: command.Flags) -> None:
 
     from data_pipelines.images.encoders import load_encoder
     from data_pipelines.images.finetuning import finetune
-    from data_pipelines.images.last_block import Settings
+    from data_pipelines.images.last_block import Schedule
     from data_pipelines.images.photo_words import read_photos
 
     out = Path(options.out).expanduser()
     photos = read_photos(options.train, reader_flags.read_options(options), options.max_photos)
     encoder = load_encoder(options.image_encoder, options.image_weights)
-    settings = Settings(options.epochs, options.learning_rate, options.seed)
+    settings = Schedule(options.epochs, options.learning_rate, options.seed)
     report = finetune(encoder, photos, settings, out, options.overwrite)
 
     if not report.best_epoch:

@@ -23,13 +23,13 @@ def define_flags() -> None:
     flags.DEFINE_string(
         "vectors",
         None,
-        "A vector file, hf://MODEL, or 'none' to learn the word table. By default a MiniLM model "
-        "for the data's language, and GloVe 840B for --dataset snli.",
+        "A vector file, hf://MODEL[@REVISION], or 'none' to learn the word table. By default a "
+        "MiniLM model for the data's language, and GloVe 840B for --dataset snli.",
     )
     flags.DEFINE_integer("extra_words", 50_000, "Frequent words to take from --vectors too.", 0)
     flags.DEFINE_integer("min_count", 2, "Uses that a word with no vector needs to be learned.", 1)
     flags.DEFINE_enum("image_encoder", "resnet50", ENCODERS, "'none' ignores the photos.")
-    flags.DEFINE_string("image_weights", None, "A local folder with the encoder's weights.")
+    flags.DEFINE_string("image_weights", None, "The encoder's weights: a folder, or hf://MODEL.")
     flags.DEFINE_string("image_features", None, "An .npz of `ids` and `features`, not photos.")
     flags.DEFINE_bool("require_image", False, "Drop pairs without a photo from every split.")
     flags.DEFINE_bool("overwrite", False, "Write into a folder that holds other files, which stay.")

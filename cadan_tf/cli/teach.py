@@ -18,7 +18,7 @@ TEACHER = "cross-encoder/nli-deberta-v3-xsmall"
 def define_flags() -> None:
     flags.DEFINE_string("train", None, "The training pairs. The teacher labels any unlabelled row.")
     flags.DEFINE_string("out", None, "The .jsonl file to write.")
-    flags.DEFINE_string("teacher", TEACHER, "An NLI cross-encoder on the hub, or its folder.")
+    flags.DEFINE_string("teacher", TEACHER, "An NLI cross-encoder: NAME[@REVISION], or a folder.")
     flags.DEFINE_bool("exact", False, "Run the teacher in float32, not in 8 bits.")
     flags.DEFINE_integer("own_pairs", None, "Teach only so many of the labelled rows.", 0)
     flags.DEFINE_integer("new_pairs", 0, "How many new pairs to make and label.", 0)

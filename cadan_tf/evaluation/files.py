@@ -34,7 +34,7 @@ def answer_file(
     image_control: str = "real",
 ) -> AnsweredFile:
     """A few rows may be faulty. They are counted and named, as in `prepare`."""
-    tally, pairs = Tally(str(source)), []
+    tally, pairs = Tally(source), []
     for row in read_pairs(source, options):
         tally.count_row(names_photo=isinstance(row, Pair) and bool(row.image))
         if isinstance(row, BadRow):

@@ -68,4 +68,5 @@ class Settings:
         """Every setting must be there: `migrations` adds those that an earlier format lacks."""
         recipe = {key.name: fields["recipe"][key.name] for key in dataclasses.fields(Recipe)}
         own = {key.name: fields[key.name] for key in dataclasses.fields(cls)}
-        return cls(**own | {"recipe": Recipe(**recipe)})
+        own["recipe"] = Recipe(**recipe)
+        return cls(**own)

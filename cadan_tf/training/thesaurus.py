@@ -35,23 +35,22 @@ def build_thesaurus(wordnet: WordNet, words: Sequence[str]) -> Thesaurus:
         for share, own, synset in wordnet.senses(word)[:SENSES]:
             if share >= RAREST_SENSE:
                 senses[numbers[lemma]][synset.key] = own, synset
-    holders = collections.defaultdict(list)
+    # The lemmas that a meaning, or a word, stands for.
+    holders: dict[str | Key, list[int]] = {word: [numbers[x]] for word, x in lemma_of.items()}
     for number, meanings in senses.items():
         for key in meanings:
-            holders[key].append(number)
+            holders.setdefault(key, []).append(number)
 
     rows: dict[int, dict[int, Relation]] = collections.defaultdict(dict)
     for relation in (Relation.NARROWER, Relation.DERIVED, Relation.SYNONYM, Relation.OPPOSITE):
         for number, meanings in senses.items():
-            for own, synset in meanings.values():
-                for found in _related(wordnet, own, synset, relation):
-                    named = isinstance(found, str)
-                    lemma = lemma_of.get(found, "") if isinstance(found, str) else ""
-                    for other in [numbers.get(lemma, 0)] if named else holders.get(found, []):
-                        if other not in (0, number):
-                            rows[number][other] = relation
-                            if relation != Relation.NARROWER:
-                                rows[other][number] = relation
+            targets = (
+                x for sense in meanings.values() for x in _related(wordnet, *sense, relation)
+            )
+            for other in (n for target in targets for n in holders.get(target, []) if n != number):
+                rows[number][other] = relation
+                if relation != Relation.NARROWER:
+                    rows[other][number] = relation
     starts, links = _interleaved(rows)
 
     table = np.zeros((len(words), 4 + FAMILIES), np.float32)

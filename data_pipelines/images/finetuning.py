@@ -21,7 +21,7 @@ from data_pipelines.base.cache import cache_folder
 from data_pipelines.base.errors import CadanError
 from data_pipelines.images import networks
 from data_pipelines.images.encoders import CHUNK, Encoder
-from data_pipelines.images.last_block import LastBlock, Settings
+from data_pipelines.images.last_block import LastBlock, Schedule
 from data_pipelines.images.photo_words import Photo, Split, word_targets
 from data_pipelines.images.photos import UnusablePhoto, decode_photo, read_photo
 from data_pipelines.images.word_head import prior_logits, word_losses
@@ -34,7 +34,7 @@ class Report:
     """Losses are means over the held-out photos, in nats summed over the words."""
 
     encoder: str
-    settings: Settings
+    settings: Schedule
     photos: dict[str, int]
     words: int
     best_epoch: int
@@ -46,7 +46,7 @@ class Report:
 
 
 def finetune(
-    encoder: Encoder, photos: Sequence[Photo], settings: Settings, out: Path, overwrite: bool
+    encoder: Encoder, photos: Sequence[Photo], settings: Schedule, out: Path, overwrite: bool
 ) -> Report:
     """Writes the fine-tuned encoder to the folder `out`. `encoder` itself does not change."""
     with atomic.sole_writer(out):
@@ -118,7 +118,7 @@ def _append(scratch: IO[bytes], activations: np.ndarray) -> None:
 
 
 def _train_and_score(
-    name: str, block: LastBlock, photos: Sequence[Photo], offered: int, settings: Settings
+    name: str, block: LastBlock, photos: Sequence[Photo], offered: int, settings: Schedule
 ) -> Report:
     split = Split.of(photos)
     targets = word_targets(photos, split)

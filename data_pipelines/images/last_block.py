@@ -20,7 +20,7 @@ _STIFFNESS = 4
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class Schedule:
     epochs: int
     learning_rate: float
     """The share of its own size by which a gradient pushes a layer, so it suits any encoder."""
@@ -49,7 +49,7 @@ class LastBlock:
         batches = _batches(np.arange(len(self._activations)), "Encoding")
         return np.concatenate([self._features(self._activations[batch]) for batch in batches])
 
-    def train(self, frozen: Probe, targets: np.ndarray, split: Split, settings: Settings) -> Probe:
+    def train(self, frozen: Probe, targets: np.ndarray, split: Split, settings: Schedule) -> Probe:
         """Trains along with a head, keeps the best epoch's weights, and returns its probe."""
         regression = Regression(frozen.features[split.train], targets[split.train])
         start = regression.solve(_STIFFNESS * frozen.head.penalty)

@@ -13,12 +13,12 @@ from data_pipelines.base import console
 from data_pipelines.base.errors import CadanError
 from data_pipelines.preparing.photos import Photos
 from data_pipelines.preparing.staging import CHUNK, StagedPair, Staging
-from data_pipelines.readers import BadRow, Pair, ReadOptions, Table, Tally, read_pairs
+from data_pipelines.readers import BadRow, Pair, ReadOptions, Table, Tally, place, read_pairs
 from data_pipelines.readers.limits import MAX_LABELS
 from data_pipelines.text.tokenizer import Tokenizer
 
 # Each held-out split owns one end of the hash's range, so neither depends on the other.
-_HELD_OUT = {"dev": lambda place: place, "test": lambda place: 1 - place}
+_HELD_OUT = {"dev": lambda point: point, "test": lambda point: 1 - point}
 
 
 class Intake:
@@ -42,7 +42,7 @@ class Intake:
         self, name: str, source: str | Table, hold_out: Mapping[str, float] | None = None
     ) -> None:
         """Stages a file as the split `name`, less the shares that `hold_out` gives to others."""
-        number, tally = len(self._tallies), Tally(str(source))
+        number, tally = len(self._tallies), Tally(source)
         self._tallies.append(tally)
         self._splits.append(name)
         usable = self._usable(source, tally)
@@ -53,9 +53,9 @@ class Intake:
             for (row, pair, photo), premise, other in zip(chunk, premises, hypotheses, strict=True):
                 image = PurePath(pair.image.replace("\\", "/")).stem if photo else ""
                 split = _held_out(pair.group or premise or image or other, hold_out or {}) or name
-                place = number, split, row, pair.line, _hash(f"{premise}\n{image}")
+                where = number, split, row, pair.line, _hash(f"{premise}\n{image}")
                 teacher = json.dumps(pair.teacher) if pair.teacher else None
-                staged.append(StagedPair(*place, premise, other, pair.label, photo, teacher))
+                staged.append(StagedPair(*where, premise, other, pair.label, photo, teacher))
             self._staging.add(staged)
         tally.check()
 
@@ -79,7 +79,7 @@ class Intake:
         for split, label, pairs, _, number, line in self._staging.census():
             if label not in known:
                 raise CadanError(
-                    f"{self._tallies[number].source}, line {line}: training never saw the label "
+                    f"{place(self._tallies[number].source, line)}: training never saw the label "
                     f"{label!r}, which {pairs:,} of the {split} pairs have. Its labels are "
                     f"{', '.join(known)}. Correct the rows, or rename it with --label_map."
                 )
@@ -94,7 +94,7 @@ class Intake:
     def files(self, split: str) -> list[dict[str, str | int]]:
         """The files that a split's pairs came from, with how many each gave."""
         return [
-            {"name": PurePath(self._tallies[number].source).name, "pairs": pairs}
+            {"name": PurePath(str(self._tallies[number].source)).name, "pairs": pairs}
             for number, pairs in self._staging.count_sources(split)
         ]
 
@@ -102,6 +102,8 @@ class Intake:
         for tally in self._tallies:
             for line in tally.describe():
                 console.notice(f"{tally.source}: skipped {line}")
+            for line in tally.warnings():
+                console.notice(line)
 
     def _usable(self, source: str | Table, tally: Tally) -> Iterator[tuple[int, Pair, str | None]]:
         labels: set[str] = set()
@@ -113,10 +115,11 @@ class Intake:
                 continue
             photo, problem = self._photos.find(row)
             tally.count_row(names_photo=bool(photo or problem))
+            tally.count_label(row.label, row.line)
             labels.add(row.label)
             if len(labels) > MAX_LABELS:
                 raise CadanError(
-                    f"{source}, line {row.line}: {row.label!r} makes more than {MAX_LABELS} "
+                    f"{place(source, row.line)}: {row.label!r} makes more than {MAX_LABELS} "
                     "distinct labels. Name the right column with --label_column."
                 )
             if problem:
@@ -129,8 +132,8 @@ class Intake:
 
 def _held_out(group: str, shares: Mapping[str, float]) -> str | None:
     """The split that takes a group. It depends on the group alone, so added rows move nothing."""
-    place = _hash(f"hold out {group}") / 2**64 + 0.5 if shares else 0
-    return next((name for name, share in shares.items() if _HELD_OUT[name](place) < share), None)
+    point = _hash(f"hold out {group}") / 2**64 + 0.5 if shares else 0
+    return next((name for name, share in shares.items() if _HELD_OUT[name](point) < share), None)
 
 
 def _hash(text: str) -> int:

@@ -159,7 +159,9 @@ def _labels(staging: Staging, sources: Sources) -> list[str]:
 def _filled_splits(sources: Sources, filled: set[str]) -> list[str]:
     names = list(dict.fromkeys(["train", "dev", "test", *sources.splits]))
     for name in names:
-        if name in filled:
+        if name in filled or (
+            name == "test" and not sources.holdout and name not in sources.splits
+        ):
             continue
         if name in sources.splits:
             raise CadanError(f"{sources.splits[name]}: it has no usable labelled pair.")

@@ -78,7 +78,8 @@ class WordNet:
             if synset.key[0] == part
         ]
         total = sum(weight for weight, *_ in found)
-        return sorted(((w / total, *rest) for w, *rest in found), key=lambda sense: -sense[0])
+        shares = [(weight / total, lemma, synset) for weight, lemma, synset in found]
+        return sorted(shares, key=lambda sense: -sense[0])
 
     def follow(self, synset: Synset, *symbols: str) -> list[Synset]:
         """The meanings that links with these symbols lead to: "@" is "is a kind of"."""

@@ -1,6 +1,7 @@
 """Runs an export over TF Serving's REST protocol. Needs no TensorFlow."""
 
 import base64
+import functools
 import json
 import os
 import random
@@ -12,12 +13,14 @@ import httpx
 import numpy as np
 
 from data_pipelines.base.errors import CadanError
+from export.drawing.explanation import SIDES
 from export.predicting.model import BadInput, Columns
 
 DEFAULT_MODEL_NAME = "cadan"
 RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
 SMALLER_BATCH_SECONDS = 600  # How long a batch size that the server could not finish is avoided.
 KEY_VARIABLE = "CADAN_API_KEY"
+_PROBE_WORDS = 2000
 _BUSY = (429, 503)
 _REMEDIES = {
     401: f"Set {KEY_VARIABLE} to the server's key.",
@@ -82,6 +85,13 @@ class RemoteModel:
         if not set(outputs["label"]) <= set(self.labels):
             raise CadanError(f"{self._shown} now serves a model with other labels. Connect again.")
         return {name: _column(values) for name, values in outputs.items()}
+
+    @functools.cached_property
+    def lengths(self) -> list[int]:
+        """TF Serving hands out no model card, so ask `explain` about more than any model reads."""
+        long, none = (np.array([text], object) for text in (b"a " * _PROBE_WORDS, b""))
+        read = self.run("explain", {"premise": long, "hypothesis": long, "image": none})
+        return [int(read[f"{side}_read"][0]) or _PROBE_WORDS for side in SIDES]
 
     def close(self) -> None:
         if client := self._clients.get(os.getpid()):

@@ -39,7 +39,9 @@ def _assign(session: tf.compat.v1.Session, graph: Any, folder: Path) -> None:
             value = tf.raw_ops.Placeholder(dtype=tf.float32)
             handle = session.graph.get_tensor_by_name(f"{node.name}:0")
             assignments.append(tf.raw_ops.AssignVariableOp(resource=handle, value=value))
-            feeds[value] = weights[re.sub(r"_\d+$", "", node.name)]  # A graph numbers "W" after "w".
+            feeds[value] = weights[
+                re.sub(r"_\d+$", "", node.name)
+            ]  # A graph numbers "W" after "w".
     session.run(assignments, feeds)
 
 

@@ -16,6 +16,7 @@ BATCH_SIZE = 64
 BATCH_BYTES = 16 << 20  # Bounds the memory of a batch of photos, and the size of its request.
 IMAGE_IGNORED = "the image is ignored, since this model was trained without images."
 PREMISE_NEEDED = "this model reads no photos, so it needs a premise."
+SURELY_READ = 8  # Tokens. A server is not asked for its limits over sentences so short.
 
 _ASCII_TOKEN = re.compile(r"[A-Za-z]+|\d+|[!-~]", re.ASCII)
 _OTHER = re.compile(r"[^\0-\x7f]")
@@ -92,6 +93,8 @@ def most_tokens(text: str) -> int:
 def may_be_cut(model: Model, batch: Sequence[Question]) -> bool:
     """Whether it takes the slower `explain` signature to learn if a sentence was read whole."""
     for side, texts in enumerate(([q.premise for q in batch], [q.hypothesis for q in batch])):
+        if all(most_tokens(text) <= SURELY_READ for text in texts):
+            continue
         limit = model.lengths[side]
         if any(most_tokens(x) > limit for x in texts if len(x) > limit or not x.isascii()):
             return True

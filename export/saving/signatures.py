@@ -21,7 +21,7 @@ from data_pipelines.text.tokenizer import Tokenizer
 from data_pipelines.text.vocabulary import UNKNOWN, Vocabulary
 from export.saving import guards
 
-Photos = tuple[tf.Tensor, tf.Tensor]  # Features, and whether each row has any.
+Features = tuple[tf.Tensor, tf.Tensor]  # Features, and whether each row has any.
 Signature = tuple[Callable[..., Tensors], list[tf.TensorSpec]]
 
 _EXAMPLE = {
@@ -129,14 +129,14 @@ class Servable:
         distinct, rows = tf.unique(tf.concat([premise, hypothesis], 0))
         return tf.split(tf.gather(self._spaced(distinct), rows), 2)
 
-    def _photos(self, image: tf.Tensor) -> Photos | None:
+    def _photos(self, image: tf.Tensor) -> Features | None:
         if self.encoder:
             return self.encoder.embed(image), tf.not_equal(image, "")
         if self.feature_size:
             guards.no_image(image)
         return None
 
-    def _outputs(self, tokenized: list[tf.Tensor], photos: Photos | None) -> Tensors:
+    def _outputs(self, tokenized: list[tf.Tensor], photos: Features | None) -> Tensors:
         """Runs the model. Rows with the same premise and photo share their encoding."""
         premise, hypothesis = tokenized
         if photos is None:
@@ -159,7 +159,9 @@ class Servable:
         if self.xla:
             batch = pad(batch, self._rounded_shape(batch))
         else:
-            batch = _with_spare_row(batch, 1 if self.spare_row else 1 - tf.minimum(tf.size(hypothesis), 1))
+            batch = _with_spare_row(
+                batch, 1 if self.spare_row else 1 - tf.minimum(tf.size(hypothesis), 1)
+            )
         outputs = self._network(inputs_of(self.model, batch))
         return {name: output[: tf.size(hypothesis)] for name, output in outputs.items()}
 

@@ -7,7 +7,7 @@ import urllib.parse
 
 from starlette.exceptions import HTTPException
 
-from export.serving.settings import Settings
+from export.serving.options import ServerOptions
 
 ANY = "*"
 
@@ -19,7 +19,7 @@ class Access:
     names its own Host. Off loopback the server cannot know its names, unless it is told them.
     """
 
-    def __init__(self, settings: Settings, on_loopback: bool) -> None:
+    def __init__(self, settings: ServerOptions, on_loopback: bool) -> None:
         self._key = settings.api_key.encode()
         told = {ANY if host == ANY else _name(f"//{host}") for host in settings.allowed_hosts}
         self._hosts = told - {""}

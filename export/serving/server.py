@@ -14,9 +14,9 @@ import uvicorn
 
 from export.serving.access import is_loopback
 from export.serving.connections import Connection, connection_limit
+from export.serving.options import ServerOptions
 from export.serving.rest import RestApp
 from export.serving.service import Service
-from export.serving.settings import Settings
 
 GRPC_GRACE_SECONDS = 60
 # How long one thread may keep the interpreter. A small request needs it back several times, and
@@ -26,7 +26,7 @@ SWITCH_SECONDS = 0.001
 Announce = Callable[[int, int | None], None]
 
 
-def serve(base: Path, settings: Settings, listener: socket.socket, announce: Announce) -> None:
+def serve(base: Path, settings: ServerOptions, listener: socket.socket, announce: Announce) -> None:
     """Answers on `listener` until SIGINT or SIGTERM, then finishes the requests that it has taken.
 
     Calls `announce` with the live version and the gRPC port, once text pairs can be answered.

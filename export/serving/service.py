@@ -11,13 +11,13 @@ from export.serving.access import Access
 from export.serving.admission import Admission
 from export.serving.live import LiveModel, Status
 from export.serving.monitoring import Monitor
+from export.serving.options import ServerOptions
 from export.serving.scheduler import Scheduler
-from export.serving.settings import Settings
 from export.serving.version import Version
 
 
 class Service:
-    def __init__(self, base: Path, settings: Settings, on_loopback: bool) -> None:
+    def __init__(self, base: Path, settings: ServerOptions, on_loopback: bool) -> None:
         self.settings = settings
         self.live = LiveModel(base)
         self.access = Access(settings, on_loopback)

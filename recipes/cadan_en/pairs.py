@@ -64,11 +64,11 @@ def split(folder: Path) -> None:
 
 def write_generated(folder: Path, out: Path, wordnet: Path, seed: int) -> None:
     """Edits the training pairs that `split` left in `folder`."""
-    prose, captions = (
+    prose, captions, strict = (
         [x for name in names for file in _parts(folder, name) for x in _examples(file)]
-        for names in ((*PROSE, "written"), CAPTIONS)
+        for names in ((*PROSE, "written"), CAPTIONS, ("written",))
     )
-    corpus = Corpus(prose, captions, WordNet(wordnet), _test_words())
+    corpus = Corpus(prose, captions, strict, WordNet(wordnet), _test_words())
     barred = _test_premises() | {bare(x.premise) for x in _examples(folder / "dev.jsonl")}
     rows = (
         example._asdict() | {"genre": kind}
@@ -85,13 +85,13 @@ def _parts(folder: Path, name: str) -> list[Path]:
 
 def _source(name: str) -> Iterator[Example]:
     if name == "written":
-        return _written()
+        return written()
     pairs = _read(real_data.nli_training(name))
     # The protocol "contrast" has no neutral label, and calls such pairs contradictions.
-    return (_example(pair) for pair in pairs if not (pair.id or "").startswith("contrast"))
+    return (_example(pair) for pair in pairs if not str(pair.id).startswith("contrast"))
 
 
-def _written() -> Iterator[Example]:
+def written() -> Iterator[Example]:
     """A line holds a premise and its three hypotheses, or a claim and its three premises."""
     for file in sorted(WRITTEN.glob("*.txt")):
         for line in file.read_text("utf-8").splitlines():

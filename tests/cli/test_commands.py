@@ -66,13 +66,17 @@ def test_a_users_own_export_module_is_pointed_out(tmp_path):
 
 def test_the_public_surface():
     assert python(f"{WITHOUT_TENSORFLOW}import cadan_tf; cadan_tf.load").returncode == 0
-    assert set(cadan_tf.__all__) == {"CadanError", "Predictor", "layers", "load", "models"}
+    functions = {"load", "prepare", "train", "evaluate", "export", "finetune"}
+    assert set(dir(cadan_tf)) == {"CadanError", "Predictor", "layers", "models", *functions}
+    assert all(callable(getattr(cadan_tf, name)) for name in functions)
     assert set(cadan_tf.models.__all__) == {
-        *("ARCHITECTURES", "ModelConfig", "Pairs", "cadan", "cadan_plus", "classifier")
+        *("ARCHITECTURES", "ModelConfig", "Pairs", "cadan", "cadan_plus", "classifier"),
+        "cadan_lexical",
     }
     assert set(cadan_tf.layers.__all__) == {
         *("Alignment", "Attention", "Dropout", "GRU", "ImageContext", "LSTM", "Matching"),
         *("Pooling", "Projection", "WordEncoder"),
+        *("BidirectionalGRU", "Comparison", "Overlap", "Relations", "WordTable"),
     }
 
 

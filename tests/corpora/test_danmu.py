@@ -17,7 +17,7 @@ from data_pipelines.corpora.danmu.merge import fleiss_kappa, merge_sheets
 from tests.corpora import danmu_files
 from tests.corpora.danmu_files import BURSTS, answered, same_period, save_sheet, sheet_rows
 
-ALL_HYPOTHESES = periods.Settings(hypotheses=99)
+ALL_HYPOTHESES = periods.Thresholds(hypotheses=99)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_comments_are_read_as_the_site_writes_them(tmp_path):
 @given(st.lists(st.integers(0, 60), max_size=60))
 def test_busy_periods_are_short_apart_and_include_the_busiest(times):
     comments = [Comment(time, str(n)) for n, time in enumerate(sorted(times))]
-    found = periods.busy_periods(comments, periods.Settings(periods_per_video=3))
+    found = periods.busy_periods(comments, periods.Thresholds(periods_per_video=3))
     assert len(found) <= 3
     assert all(len(p) >= 5 and p[-1].seconds - p[0].seconds < 10 for p in found)
     assert sum(map(len, found)) == len({comment for period in found for comment in period})
@@ -89,7 +89,7 @@ def test_candidates_pair_a_busy_moment_with_near_and_far_comments(videos, tmp_pa
 
 
 def test_bad_videos_are_named_and_change_nothing_for_the_rest(videos, tmp_path, capsys):
-    write_candidates(videos, tmp_path / "clean", periods.Settings())
+    write_candidates(videos, tmp_path / "clean", periods.Thresholds())
     messy = shutil.copytree(videos, tmp_path / "videos")
     for name in ("alone", "cut", "short"):
         shutil.copy(messy / "电影 0.mp4", messy / f"{name}.mp4")
@@ -98,7 +98,7 @@ def test_bad_videos_are_named_and_change_nothing_for_the_rest(videos, tmp_path, 
     shutil.copy(messy / "电影 0.xml", messy / "broken.cmt.xml")
     danmu_files.write_comments(messy / "short.xml", [(500, text) for text in BURSTS[10]])
 
-    summary = write_candidates(messy, tmp_path / "messy", periods.Settings())
+    summary = write_candidates(messy, tmp_path / "messy", periods.Thresholds())
     assert sheet_rows(tmp_path / "messy") == sheet_rows(tmp_path / "clean")
     assert summary.pairs == 8 * 3
     assert summary.skipped["videos that could not be used"] == 3
@@ -111,7 +111,7 @@ def test_candidates_neither_overwrite_nor_leave_an_empty_result(videos, corpus, 
     with pytest.raises(CadanError, match="another --out"):
         write_candidates(videos, corpus, ALL_HYPOTHESES)
     with pytest.raises(CadanError, match="4 videos with no busy period"):
-        write_candidates(videos, tmp_path / "none", periods.Settings(min_comments=50))
+        write_candidates(videos, tmp_path / "none", periods.Thresholds(min_comments=50))
     assert not (tmp_path / "none").exists()
 
 

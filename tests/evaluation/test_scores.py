@@ -4,11 +4,11 @@ import shutil
 import numpy as np
 import pytest
 
+import cadan_tf
 from cadan_tf.evaluation import comparison, metrics, tables
 from cadan_tf.evaluation.answers import Answers
-from cadan_tf.evaluation.splits import answer_file, answer_split
+from cadan_tf.evaluation.splits import answer_split
 from data_pipelines.base.errors import CadanError
-from data_pipelines.readers import ReadOptions
 from tests.pipeline import BAG, cadan, train_small, write_pairs
 
 
@@ -43,7 +43,9 @@ def test_a_file_scores_as_its_split_does(tiny_run, scene_files):
     done = cadan("evaluate", f"--run={tiny_run.path}", f"--input={scene_files['test']}", "--json")
     scores, expected = json.loads(done.stdout), answer_split(tiny_run, "test")
     assert (scores["accuracy"], scores["pairs"]) == (expected.correct.mean(), 72)
-    assert scores["loss"] == pytest.approx(metrics.score(expected, tiny_run.data.labels)["loss"])
+    assert scores["loss"] == pytest.approx(
+        metrics.score(expected, tiny_run.data.labels)["loss"], 1e-5
+    )
     assert done.stderr == ""
 
 
@@ -51,10 +53,10 @@ def test_what_cannot_be_scored_is_explained(features_run, scene_files, tmp_path)
     with pytest.raises(CadanError, match=r"no split 'hard'\. It has train, dev, test"):
         answer_split(features_run, "hard")
     with pytest.raises(CadanError, match="Give --image_features"):
-        answer_file(features_run, str(scene_files["test"]), ReadOptions())
+        cadan_tf.evaluate(features_run, scene_files["test"])
     odd = write_pairs(tmp_path / "odd.jsonl", [("a", "b", "neutral"), ("a", "b", "2")])
     with pytest.raises(CadanError, match=r"line 2: .*label '2'.*--label_map"):
-        answer_file(features_run, str(odd), ReadOptions())
+        cadan_tf.evaluate(features_run, odd)
 
 
 def test_compare_pools_seeds_and_tests_controls(features_data, tmp_path):

@@ -8,10 +8,12 @@ import pytest
 import tensorflow as tf
 
 import cadan_tf
+from cadan_tf.evaluation.gate import Gate
 from cadan_tf.evaluation.splits import answer_split
 from cadan_tf.runs import exporting
-from cadan_tf.runs.exporting import Gate, export_run
+from cadan_tf.runs.exporting import export_run
 from data_pipelines.base.errors import CadanError
+from data_pipelines.images.encoders import Encoder
 from data_pipelines.readers import ReadOptions, read_pairs
 from export.predicting.local import LocalModel
 from export.predicting.model import BadInput
@@ -150,7 +152,7 @@ def test_the_card_and_weights_stored_once(tiny_export, tiny_run):
     assert card["scores"]["dev_accuracy"] == tiny_run.metrics()["best_dev_accuracy"]
     assert (card["data"]["training_pairs"], card["limits"]["sentence_bytes"]) == (576, 20_000)
     stored = tf.train.list_variables(str(tiny_export / "1/variables/variables"))
-    networks = tiny_run.load_best()[0], tiny_run.data.encoder().model
+    networks = tiny_run.load_best()[0], Encoder.open(tiny_run.encoder_folder).model
     weights = sum(network.count_params() for network in networks)
     assert weights <= sum(np.prod(shape) for _, shape in stored) < weights + 100
 

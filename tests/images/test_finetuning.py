@@ -13,12 +13,12 @@ from data_pipelines.base.errors import CadanError
 from data_pipelines.images import networks
 from data_pipelines.images.encoders import load_encoder
 from data_pipelines.images.finetuning import finetune
-from data_pipelines.images.last_block import LastBlock, Settings
+from data_pipelines.images.last_block import LastBlock, Schedule
 from data_pipelines.images.photo_words import Photo, Split, read_photos, word_targets
 from data_pipelines.images.word_head import fit_head
 from data_pipelines.readers import ReadOptions
 
-SETTINGS = Settings(epochs=1, learning_rate=0.02, seed=0)
+SETTINGS = Schedule(epochs=1, learning_rate=0.02, seed=0)
 
 
 @pytest.fixture(scope="module")

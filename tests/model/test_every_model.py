@@ -27,6 +27,8 @@ def test_training_saving_and_export(name, features_data, scene_files, scene_feat
         maps = model.explain("A red ball.", "It is a ball.")["premise"]["attention"]
     served = [list(answer["probabilities"].values()) for answer in answers]
     np.testing.assert_allclose(served, answer_split(run, "test").probabilities, atol=1e-4)
-    assert bool(maps) == ("attention" in name or name in ("cadan", "cadan_plus", "word_by_word"))
+    assert bool(maps) == (
+        "attention" in name or name in ("cadan", "cadan_plus", "cadan_lexical", "word_by_word")
+    )
     for weights in maps.values():
         assert sum(weights) == pytest.approx(1, abs=1e-4)

@@ -57,6 +57,7 @@ def test_each_model_sees_what_it_should(name):
     sighted = name in (
         "cadan",
         "cadan_plus",
+        "cadan_lexical",
         "cadan_no_sentence_attention",
         "cenn_image",
         "nic",

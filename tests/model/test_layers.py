@@ -11,10 +11,15 @@ RNG = np.random.default_rng(0)
 STATES = RNG.normal(size=(3, 5, 4)).astype("float32")
 MASK = np.arange(5) < np.array([[5], [2], [0]])
 WORDS = RNG.integers(1, 4, (3, 5), np.int32) * MASK
+RELATIONS = np.eye(11, dtype="float32")[np.random.default_rng(1).integers(11, size=(3, 5, 5))]
 CASES = [
     (layers.Alignment(), [STATES, STATES[::-1, :4], WORDS, WORDS[::-1, :4]], {}),
     (layers.Projection(3, "relu"), [STATES], {}),
     (layers.GRU(3, reverse=True), [STATES], {"mask": MASK}),
+    (layers.BidirectionalGRU(3), [STATES], {"mask": MASK}),
+    (layers.Comparison(), [STATES, STATES[::-1], RELATIONS, MASK], {}),
+    (layers.Overlap(), [RELATIONS], {}),
+    (layers.WordTable(9, 4, 3, common_words=5), [WORDS[:, 0], WORDS + 47], {}),
     (layers.LSTM(3), [STATES], {"mask": MASK}),
     (layers.Attention(3), [STATES, STATES[:, 0]], {"mask": MASK}),
     (layers.Pooling("mean"), [STATES], {"mask": MASK}),

@@ -159,7 +159,7 @@ def test_only_a_data_set_is_replaced_without_overwrite(tmp_path):
         prepare(sources, out, overwrite=True)
     assert (out / "notes.txt").exists()
     prepare(sources, out, overwrite=True)
-    assert not (out / "notes.txt").exists()
+    assert (out / "notes.txt").read_text() == "mine"
 
 
 def test_a_kill_or_a_full_disk_leaves_the_earlier_data_set(tmp_path):

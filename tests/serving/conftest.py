@@ -88,6 +88,11 @@ def features_model(features_export):
 
 
 @pytest.fixture(scope="session")
+def shipped_model(shipped_export):
+    return open_model(shipped_export)
+
+
+@pytest.fixture(scope="session")
 def predictor(model):
     return Predictor(model, batch_size=4)
 

@@ -19,7 +19,12 @@ from export.store import versions
 from tests.pipeline import read_graph
 
 LIBRARIES = Path(os.environ.get("CADAN_TF_LIBRARIES") or tf.sysconfig.get_lib()).resolve()
-EXPORTS = {"tiny_export": "model", "text_export": "text_model", "features_export": "features_model"}
+EXPORTS = {
+    "tiny_export": "model",
+    "text_export": "text_model",
+    "features_export": "features_model",
+    "shipped_export": "shipped_model",
+}
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +106,7 @@ def test_every_signature_answers_in_c_as_in_python(loader, request, export, phot
     inputs = two_rows(model, photo)
     runs = [(name, inputs) for name in model.signatures if not name.startswith("__")]
     runs = [(n, {"image": inputs["image"][:1]} if n == "embed_image" else i) for n, i in runs]
-    assert len(runs) == {"tiny_export": 6, "text_export": 4, "features_export": 5}[export]
+    assert len(runs) == {"tiny_export": 6, "features_export": 5}.get(export, 4)
     uneven = "text", inputs | {"premise": inputs["premise"][:1]}
 
     *results, refusal = run_in_c(loader, model.folder, [*runs, uneven])

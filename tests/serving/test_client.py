@@ -9,9 +9,9 @@ import threading
 
 import pytest
 
+from cadan_tf import load
 from data_pipelines.base.errors import CadanError
 from export.predicting import client
-from export.predicting.predictor import load
 
 FORKING = """
 import multiprocessing, sys

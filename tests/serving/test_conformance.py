@@ -17,7 +17,7 @@ import httpx
 import pytest
 from PIL import Image
 
-from export.predicting.predictor import load
+from cadan_tf import load
 
 PAIR = {"premise": "A dog is in the park.", "hypothesis": "It is raining."}
 OTHER = {"premise": "Two cats.", "hypothesis": "There is a red ball near a tree."}

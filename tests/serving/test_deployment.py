@@ -16,8 +16,8 @@ import httpx
 import pytest
 from tensorflow_serving.apis import get_model_status_pb2, model_service_pb2_grpc
 
+from cadan_tf import load
 from data_pipelines.base.errors import CadanError
-from export.predicting.predictor import load
 from export.store import versions
 from tests.pipeline import command_line, wait_for
 from tests.serving.waiting import publish

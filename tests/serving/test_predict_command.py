@@ -66,7 +66,7 @@ def test_a_sheet_keeps_every_row_and_runs_no_formula(cadan, server, pairs):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--input pairs.csv", "either --model"),
+        ("--input pairs.csv --model m --url u", "either --model"),
         ("--model m --premise a", "Give --premise and --hypothesis"),
         ("--model m --input pairs.csv --output pairs.csv", "would replace the input"),
     ],

@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cadan_tf import load
 from data_pipelines.base.errors import CadanError
 from export.predicting import client, questions
-from export.predicting.predictor import Predictor, load
+from export.predicting.predictor import Predictor
 from export.store import versions
 
 PAIR = "A dog is in the park.", "It is raining."
@@ -123,7 +124,7 @@ def test_a_batch_too_large_for_the_server_is_split(predictor, server, photo):
 
 def test_the_client_imports_no_tensorflow(server):
     script = (
-        "import sys; from export.predicting.predictor import load;"
+        "import sys; from cadan_tf import load;"
         f"load({server.url!r}).predict('a', 'b'); sys.exit('tensorflow' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -175,7 +175,9 @@ def test_a_context_is_not_copied_for_each_example(server, http, photo, shared, s
 
 def test_an_offer_of_http2_is_declined_and_the_request_answered(server):
     body = json.dumps(BODY).encode()
-    offer = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AA\r\n"
+    offer = (
+        "Connection: Upgrade, HTTP2-ServerOptions\r\nUpgrade: h2c\r\nHTTP2-ServerOptions: AA\r\n"
+    )
     with server.connect() as connection:
         for _ in range(2):
             connection.sendall(server.head(len(body), offer) + body)

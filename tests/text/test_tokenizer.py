@@ -27,6 +27,10 @@ CHINESE = Tokenizer(LEXICON)
         ("t-shirt—red", "t - shirt - red"),
         ("a😀b", "a 😀 b"),
         ("हिन्दी भाषा", "हिन्दी भाषा"),
+        ("2² 1½ H₂O", "2 ² 1 1 / 2 h2o"),
+        ("$1,000,000,000.50, 3.5kg", "$ 1000000000.50 , 3.5 kg"),
+        ("In 2019. 5 left at 9:30p.m.", "in 2019 . 5 left at 9:30 pm"),
+        ("3rd of 1,2 on 2024-03-05", "3 rd of 1 , 2 on 2024 - 03 - 05"),
         ("", ""),
     ],
 )
@@ -54,7 +58,7 @@ def test_composed_and_decomposed_forms_agree(text):
 
 
 @quick
-@given(st.lists(st.text() | st.text("n't s.中国人民"), max_size=5))
+@given(st.lists(st.text() | st.text("n't s.中国人民") | st.text("100,.: apm²"), max_size=5))
 def test_tokens_depend_neither_on_batch_mates_nor_on_a_second_pass(texts):
     for tokenizer in (PLAIN, CHINESE):
         spelled = tokenizer.spell(texts)
@@ -83,6 +87,11 @@ def test_chinese_among_latin_and_digits():
 def test_a_stored_tokenizer_keeps_its_own_folding():
     stored = Tokenizer.from_json(Tokenizer(["中国"], {ord("q"): "kw"}).to_json())
     assert stored.spell(["Qq中国"]) == ["Qkw 中国"]
+
+
+def test_a_tokenizer_of_format_1_keeps_its_own_rules():
+    stored = Tokenizer.from_json('{"lexicon": [], "folding": {"178": "2"}}')
+    assert stored.spell(["3.5kg 2²"]) == ["3 . 5kg 22"]
 
 
 def test_ids():

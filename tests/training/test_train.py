@@ -14,11 +14,13 @@ from cadan_tf.evaluation.splits import answer_split
 from cadan_tf.runs.recipes import RECIPES, Recipe
 from cadan_tf.runs.run import Run
 from cadan_tf.training.distribution import Cluster
+from cadan_tf.training.train import train
 from data_pipelines.base import atomic
 from data_pipelines.base.errors import CadanError
 from data_pipelines.dataset.stored import DataSet
 from tests.pipeline import (
     BAG,
+    SMALL,
     cadan,
     export_small,
     prepare_small,
@@ -188,6 +190,39 @@ def test_init_from_keeps_what_was_learned_and_adds_words_and_labels(tmp_path):
         np.testing.assert_allclose(*kernels, atol=1e-6)
     with pytest.raises(CadanError, match="Keep its model and sizes"):
         train_small(second, tmp_path / "wider", {"mlp_size": 9}, model=BAG, init_from=str(old.path))
+
+
+def test_a_fine_tuned_model_keeps_its_parents_photos_and_lengths(tiny_data, text_data, tmp_path):
+    longer = {"premise_length": 77, "state_size": 4}
+    parent = train_small(tiny_data, tmp_path / "parent", longer, model="nic", max_steps=1)
+    child = {"init_from": str(parent.path), "inherits": True, "model": "nic", "max_steps": 1}
+    run = train_small(text_data, tmp_path / "child", {"state_size": 4}, **child)
+    shutil.rmtree(parent.path)
+    assert (run.settings.lengths.premise, run.card()["parent"]["name"]) == (77, "parent")
+    red = np.full((9, 9, 3), [255, 0, 0], np.uint8)
+    with_photo, without = cadan_tf.load(run).predict("A ball.", "It is red.", [red, None])
+    assert with_photo != without
+
+
+def test_overwrite_resumes_an_unfinished_run_and_spares_the_users_files(
+    text_run, text_data, tmp_path, capsys
+):
+    out = shutil.copytree(text_run.path, tmp_path / "run")
+    (out / "metrics.json").unlink()
+    (out / "checkpoints" / "notes.txt").write_text("mine")
+    train(text_data.path, out, text_run.settings, overwrite=True)
+    assert "Resuming after step" in capsys.readouterr().err
+
+    run = cadan_tf.train(text_data, out, model=BAG, max_steps=1, overwrite=True)
+    assert run.metrics()["steps"] == 1 and "dev accuracy" in repr(run)
+    kept = sorted(file.name for file in (out / "checkpoints").iterdir())
+    assert kept == ["notes.txt", "step-000000001.npz"]
+
+
+def test_the_default_model_learns(text_data, tmp_path):
+    run = cadan_tf.train(text_data, tmp_path / "run", set=SMALL | {"learning_rate": 0.01}, epochs=5)
+    assert (run.settings.model, run.metrics()["xla"]) == ("cadan_plus", True)
+    assert cadan_tf.evaluate(run)["accuracy"] > 0.6
 
 
 def test_a_users_own_model_from_outside_the_repository(text_data, tmp_path):

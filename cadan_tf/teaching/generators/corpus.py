@@ -36,6 +36,7 @@ class Corpus:
     Args:
         prose: Pairs of any kind but captions.
         captions: Pairs that describe photos, in which two sentences are taken for one scene.
+        strict: Those of `prose` whose labels any careful reader would give.
         wordnet: The dictionary.
         held_out: Words that no generator may put in or take out, so that tests can use them.
     """
@@ -44,10 +45,11 @@ class Corpus:
         self,
         prose: Sequence[Example],
         captions: Sequence[Example],
+        strict: Sequence[Example],
         wordnet: WordNet,
         held_out: Collection[str] = (),
     ):
-        self.prose, self.captions, self.wordnet = prose, captions, wordnet
+        self.prose, self.captions, self.strict, self.wordnet = prose, captions, strict, wordnet
         self._held_out = {self.lemma(word) for word in held_out}
         # Captions are alike, and would crowd out the rest.
         mixed = [*prose, *captions[::4]]

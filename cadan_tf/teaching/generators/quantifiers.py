@@ -36,7 +36,8 @@ def quantified(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
     if not (found := _SUBJECT.fullmatch(text)) or len(text) > 70:
         return
     noun, verb, rest = found[1].lower(), found[2], found[3]
-    past, claims = is_past(corpus, verb), {}
+    past = is_past(corpus, verb)
+    claims: dict[str, set[int]] = {}
     plural = corpus.part(noun) == "n" and corpus.lemma(noun) != noun
     if plural and (past or verb in _SINGULAR):
         singular = f"{corpus.lemma(noun)} {_SINGULAR.get(verb, verb)}{rest}"

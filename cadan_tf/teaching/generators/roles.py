@@ -20,11 +20,11 @@ from cadan_tf.teaching.generators.negation import is_past
 
 _MUTUAL = {"met", "married", "dated", "joined", "divorced", "faced", "encountered", "matched"}
 # Each says the same of a, who acts, and b. The first is the commonest.
-_ACTIONS = ("{a} {v} {b}",) * 4 + ("{b} was {v} by {a}",) * 3
-_ACTIONS += ("{a} has {v} {b}", "{b} has been {v} by {a}", "it was {a} who {v} {b}")
-_TRANSFERS = ("{a} {v} {b} {thing}", "{a} {v} {thing} to {b}") * 2
-_TRANSFERS += ("{b} was {v} {thing} by {a}", "{thing} was {v} to {b} by {a}")
-_RECEIPTS = ("{b} got {thing} from {a}", "{b} received {thing} from {a}")
+_ACTIONS = [*["{a} {v} {b}"] * 4, *["{b} was {v} by {a}"] * 3]
+_ACTIONS += ["{a} has {v} {b}", "{b} has been {v} by {a}", "it was {a} who {v} {b}"]
+_TRANSFERS = ["{a} {v} {b} {thing}", "{a} {v} {thing} to {b}"] * 2
+_TRANSFERS += ["{b} was {v} {thing} by {a}", "{thing} was {v} to {b} by {a}"]
+_RECEIPTS = ["{b} got {thing} from {a}", "{b} received {thing} from {a}"]
 _GIVING = "handed passed mailed sent sold lent offered awarded issued loaned shipped leased fed"
 _CONTEXTS = ("{} and {}", "{}, but {}", "{} while {}", "{}. Then {}", "{} because {}")
 _DOUBTS = ("if {}, {}", "either {}, or {}")
@@ -59,10 +59,10 @@ def events(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
         forms, verb = _TRANSFERS, rng.choice(cast.giving)
     elif shape == "comparison":
         (verb, opposite), be = rng.choice(cast.comparatives), rng.choice(("is", "was"))
-        forms = (f"{{a}} {be} {{v}} than {{b}}",)
-        forms += (f"{{b}} {be} {opposite} than {{a}}",) * bool(opposite)
+        forms = [f"{{a}} {be} {{v}} than {{b}}"]
+        forms += [f"{{b}} {be} {opposite} than {{a}}"] * bool(opposite)
 
-    def told(a: str, b: str, v: str = verb, forms: tuple[str, ...] = forms) -> str:
+    def told(a: str, b: str, v: str = verb, forms: list[str] = forms) -> str:
         return rng.choice(forms).format(a=a, b=b, v=v, thing=thing)
 
     fact, stranger, true = told(a, b), rng.choice([(a, c), (c, b)]), ENTAILMENT
@@ -88,7 +88,7 @@ def reordered(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
     text = rng.choice(corpus.sentences)
     if found := _FRONTED.fullmatch(text):
         moved = sentence(f"{found[2]} {found[1][0].lower()}{found[1][1:]}")
-        yield Example(*rng.sample([text, moved], 2), ENTAILMENT)
+        yield _either_way(text, moved, ENTAILMENT, rng)
     if (found := re.search(r"\b(\w+) and (\w+)\b", text)) and rng.random() < 0.5:
         left, right = found.groups()
         if corpus.part(left) == corpus.part(right) != "" and (right, "and") in corpus.bigrams:
@@ -107,7 +107,12 @@ def reordered(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
             swapped = (
                 f"{text[: first.start(1)]}{second[1]}{between}{first[1]}{text[second.end() :]}"
             )
-            yield Example(*rng.sample([text, sentence(swapped)], 2), CONTRADICTION)
+            yield _either_way(text, sentence(swapped), CONTRADICTION, rng)
+
+
+def _either_way(one: str, other: str, label: str, rng: random.Random) -> Example:
+    premise, hypothesis = rng.sample([one, other], 2)
+    return Example(premise, hypothesis, label)
 
 
 @functools.cache

@@ -34,7 +34,7 @@ class Summary:
     skipped: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
 
 
-def write_candidates(videos: Path, out: Path, settings: periods.Settings) -> Summary:
+def write_candidates(videos: Path, out: Path, settings: periods.Thresholds) -> Summary:
     """Writes `out/sheet.csv`, and `out/frames/VIDEO/MILLISECONDS.jpg` for each premise."""
     found = sorted(path for path in videos.rglob("[!.]*") if path.suffix.lower() in _VIDEO_SUFFIXES)
     if not found:
@@ -67,7 +67,7 @@ def write_candidates(videos: Path, out: Path, settings: periods.Settings) -> Sum
 
 
 def _rows(
-    video: Path, name: str, folder: Path, settings: periods.Settings, summary: Summary
+    video: Path, name: str, folder: Path, settings: periods.Thresholds, summary: Summary
 ) -> Iterator[dict[str, str]]:
     comments = read_comments(_comment_file(video), summary.skipped)
     # Seeded by name, so that a video's pairs do not depend on which others are present.
@@ -92,7 +92,7 @@ def _rows(
 
 def _moments(
     comments: list[Comment],
-    settings: periods.Settings,
+    settings: periods.Thresholds,
     rng: random.Random,
     skipped: collections.Counter[str],
 ) -> Iterator[tuple[Comment, list[Comment]]]:

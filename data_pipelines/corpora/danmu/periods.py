@@ -16,7 +16,7 @@ _UNRELATED_SECONDS = 60
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class Thresholds:
     period_seconds: float = 10
     min_comments: int = 5
     periods_per_video: int = 10
@@ -25,7 +25,7 @@ class Settings:
     seed: int = 0
 
 
-def busy_periods(comments: Sequence[Comment], settings: Settings) -> list[Sequence[Comment]]:
+def busy_periods(comments: Sequence[Comment], settings: Thresholds) -> list[Sequence[Comment]]:
     """The busiest periods that do not overlap. Both they and `comments` are in order of time."""
     times = [comment.seconds for comment in comments]
     spans = [

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Settings:
+class ServerOptions:
     name: str = "cadan"
     host: str = "127.0.0.1"
     grpc_port: int | None = None
