@@ -4,8 +4,9 @@ JOBS ?= 1
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup pytorch demo test lint wheel-check serving-check lock snli snli-plus snli-distilled
-.PHONY: plus-parts bench reproduce own-data chinese finetuned-images
+.PHONY: setup try pytorch demo test test-quick lint wheel-check serving-check lock cadan-en
+.PHONY: cadan-en-graph accuracy finetuning bench bench-paper snli snli-plus snli-distilled
+.PHONY: peer plus-parts reproduce chinese finetuned-images
 
 setup: $(READY)
 
@@ -15,9 +16,13 @@ $(READY): requirements.txt pyproject.toml
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
-# For a teacher and the benchmarks' twins. It is outside the lock, since its build depends on the GPU.
+# For a teacher and the benchmarks' rivals. It is outside the lock, since its build depends on the GPU.
 pytorch: $(READY)
 	$(BIN)/pip install --quiet --constraint requirements.txt torch==2.13.0 transformers==5.27.1
+
+try: $(READY)
+	@$(BIN)/python examples/first_answers.py
+	@echo "Next: source .venv/bin/activate, and cadan serve for a page to try your own."
 
 demo: $(READY)
 	$(BIN)/cadan demo --out build/demo
@@ -25,6 +30,9 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-quick: $(READY)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m "not slow"
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -35,7 +43,7 @@ lint: $(READY)
 wheel-check: $(READY)
 	.ci/check-wheel
 
-# The loader tests again, on the libraries of the newest TF Serving release.
+# The loader tests again, on the libraries of TF Serving 2.20.
 serving-check: $(READY) build/tensorflow-2.20
 	CADAN_TF_LIBRARIES=build/tensorflow-2.20/tensorflow $(BIN)/pytest tests/serving/test_c_loader.py
 
@@ -46,7 +54,26 @@ lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header \
 		--extra dev --output-file requirements.txt pyproject.toml
 
-# The targets below measure on real data, and need CADAN_DATA.
+# After a change to what an export computes. The shipped weights stay as they are.
+cadan-en-graph: $(READY)
+	$(BIN)/python -m recipes.cadan_en --graph_only
+
+# The targets below need CADAN_DATA.
+cadan-en: pytorch
+	$(BIN)/python -m recipes.cadan_en $(if $(WORDNET),--wordnet "$(WORDNET)")
+
+peer: pytorch
+	$(BIN)/pip install --quiet --constraint requirements.txt onnx==1.24.0 onnxruntime==1.32.0
+
+accuracy: peer
+	$(BIN)/python -m benchmarks.accuracy
+
+finetuning: $(READY)
+	$(BIN)/python -m benchmarks.finetuning
+
+bench: peer
+	$(BIN)/python -m benchmarks.bench
+
 snli: $(READY)
 	$(BIN)/python -m benchmarks.snli cadan
 
@@ -59,14 +86,11 @@ snli-distilled: pytorch
 plus-parts: $(READY)
 	$(BIN)/python -m benchmarks.plus_parts --jobs $(JOBS)
 
-bench: snli snli-plus pytorch
-	$(BIN)/python -m benchmarks.bench
+bench-paper: snli pytorch
+	$(BIN)/python -m benchmarks.bench --only training_speed serving_speed prepare_scale
 
 reproduce: $(READY)
 	$(BIN)/python -m benchmarks.reproduce --jobs $(JOBS) $(if $(FLICKR30K),--flickr30k "$(FLICKR30K)")
-
-own-data: $(READY)
-	$(BIN)/python -m benchmarks.own_data
 
 finetuned-images: $(READY)
 	$(BIN)/python -m benchmarks.finetuned_images

@@ -1,6 +1,6 @@
-"""`make bench`: measures every speed target, prints a table, and writes it as JSON.
+"""`make bench`: measures the speed targets, prints a table, and writes it as JSON.
 
-It needs the data set, runs and exports that `make snli` and `make snli-plus` leave.
+The parts on `cadan_en` need no training. Those on the paper's network need `make snli`.
 """
 
 import argparse
@@ -14,19 +14,27 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import timing
+from cadan_tf import presets
 from cadan_tf.startup import quiet
 
-PARTS = ("training_speed", "serving_speed", "transformer", "prepare_scale", "serving_load")
+SHIPPED = ("shipped_speed", "serving_load")
+PAPER = ("training_speed", "serving_speed", "prepare_scale")
 TARGETS = {
+    "batches_over_peer": (">=", 25),
+    "singly_over_peer": (">=", 4),
+    "first_answer_over_import": ("<=", 2),
+    "ready_over_import": ("<=", 2.5),
+    "load.clients_over_one": (">=", 4),
+    "load.swap_loaded_over_idle": ("<=", 2),
+    "load.failed_good_requests": ("<=", 0),
+    "load.memory_end_over_start": ("<=", 1.3),
     "train_speedup": (">=", 3),
     "batch_speedup": (">=", 2.5),
     "latency_speedup": (">=", 2),
-    "teacher_speedup": (">=", 15),
     "input_headroom": (">=", 5),
-    "compile_seconds": ("<", 90),
+    "compile_seconds": ("<", 60),
     "prepare_10x_time": ("<=", 11),
     "prepare_10x_memory": ("<=", 1.3),
-    "load.failed_good_requests": ("<=", 0),
 }
 _HOLDS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
 
@@ -35,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--snli", type=Path, default=Path("build/snli"))
     parser.add_argument("--out", type=Path, default=Path("build/bench.json"))
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=SHIPPED + PAPER, default=SHIPPED)
     options = parser.parse_args()
 
     results: dict[str, Any] = {"machine": timing.machine()}
@@ -45,6 +53,8 @@ def main() -> None:
             1, multiprocessing.get_context("spawn")
         ) as pool:
             results |= pool.submit(_measure, part, options.snli).result()
+        if "load" in results and (importing := results.get("import_tensorflow_cpu_seconds")):
+            results["ready_over_import"] = results["load"]["ready_cpu_seconds"] / importing
         options.out.parent.mkdir(parents=True, exist_ok=True)
         options.out.write_text(json.dumps(results, indent=2) + "\n")
     for key, value in _flat(results):
@@ -57,7 +67,9 @@ def main() -> None:
 def _measure(part: str, snli: Path) -> dict[str, Any]:
     quiet.silence_libraries()
     measure = importlib.import_module(f"benchmarks.{part}").measure
-    return {"load": measure(snli / "model")} if part == "serving_load" else measure(snli)
+    if part == "serving_load":
+        return {"load": measure(presets.BASE)}
+    return measure(snli) if part in PAPER else measure()
 
 
 def _flat(results: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -3,7 +3,7 @@
     cadan compare runs/*
 
 Runs that differ only in their seed share a row. A run trained under --image_control is tested
-against its twin with real photos.
+against the same run with real photos.
 """
 
 from cadan_tf.cli import command

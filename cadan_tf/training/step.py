@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from cadan_tf.runs.recipes import Recipe
+from data_pipelines.base.tensorflow_internals import is_tracing_for_xla
 from data_pipelines.batching.packing import Tensors, inputs_of
 
 FLOAT16_LOSS_SCALE = 256.0  # Lifts small gradients into float16's range.
@@ -90,7 +91,7 @@ class Step:
 
         right = tf.equal(tf.argmax(logits, -1, tf.int32), batch["label"])
         correct = tf.reduce_sum(tf.cast(right, tf.float32) * batch["weight"])
-        in_xla = tf.__internal__.get_enclosing_xla_context() is not None
+        in_xla = is_tracing_for_xla()
         sums = tf.stack([loss, correct, tf.reduce_sum(batch["weight"]), float(in_xla)])
         return [tf.convert_to_tensor(gradient) for gradient in gradients], sums
 

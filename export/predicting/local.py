@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
-from tensorflow.core.protobuf import config_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from data_pipelines.base.errors import CadanError
 from data_pipelines.base.graph_errors import plain_message
+from data_pipelines.base.tensorflow_internals import callable_of
 from export.drawing.explanation import SIDES
 from export.predicting import forks
 from export.predicting.loading import load_into
@@ -90,7 +90,7 @@ class LocalModel:
 
 
 class _Call:
-    """One signature, resolved once: `Session.run` would spend a tenth of a short request on it."""
+    """One signature of a session."""
 
     def __init__(self, session: tf.compat.v1.Session, definition: Any) -> None:
         self._inputs = {
@@ -101,11 +101,9 @@ class _Call:
             for name, info in definition.inputs.items()
         }
         self._outputs = sorted(definition.outputs)
-        options = config_pb2.CallableOptions(
-            feed=[definition.inputs[name].name for name in self._inputs],
-            fetch=[definition.outputs[name].name for name in self._outputs],
-        )
-        self._run = session._make_callable_from_options(options)
+        feeds = [definition.inputs[name].name for name in self._inputs]
+        fetches = [definition.outputs[name].name for name in self._outputs]
+        self._run = callable_of(session, feeds, fetches)
 
     def __call__(self, inputs: Columns) -> Columns:
         feeds = (

@@ -3,7 +3,7 @@
 import itertools
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from benchmarks import real_data
@@ -26,16 +26,6 @@ PROSE, CAPTIONS = ("mnli", "lingnli", "new_protocols"), ("snli", "cf_snli", "mpe
 # The teacher's time grows with a pair's length, so it gets the premises of at most so many words.
 TAUGHT = {"mnli": 31, "snli": 7}
 DEV_SHARE = 0.025
-GENERATED = {
-    "unrelated": 14_000,
-    "distracted": 5_000,
-    "negation": 11_000,
-    "numbers": 10_000,
-    "quantifiers": 7_000,
-    "words": 12_000,
-    "events": 13_000,
-    "word_order": 4_000,
-}
 
 
 def split(folder: Path) -> None:
@@ -45,13 +35,14 @@ def split(folder: Path) -> None:
     """
     tests, dev = _test_premises(), []
     for name in (*PROSE, *CAPTIONS, "written"):
-        examples = [x for x in _source(name) if bare(x.premise) not in tests]
-        # A written claim is one line's first sentence, and its three premises go with it.
-        held = {x.hypothesis for x in examples if name == "written" and _is_dev(x.hypothesis)}
         short, others = [], []
-        for example in examples:
-            if _is_dev(example.premise) or example.hypothesis in held:
+        for group, example in _source(name):
+            if bare(example.premise) in tests:
+                continue
+            if _is_dev(group):
                 dev.append(example._asdict() | {"genre": name})
+            elif _is_dev(example.premise):
+                continue  # Another source may have this premise in dev.
             elif len(example.premise.split()) <= TAUGHT.get(name, 0):
                 short.append(example._asdict())
             else:
@@ -62,7 +53,15 @@ def split(folder: Path) -> None:
     _write(folder / "dev.jsonl", dev)
 
 
-def write_generated(folder: Path, out: Path, wordnet: Path, seed: int) -> None:
+def write_sample(file: Path, out: Path, share: float) -> None:
+    """A share of a file's premises, each with all its pairs."""
+    rows = map(json.loads, file.read_bytes().splitlines())
+    _write(out, (row for row in rows if zlib.crc32(row["premise"].encode()) < share * 2**32))
+
+
+def write_generated(
+    folder: Path, out: Path, counts: Mapping[str, int], wordnet: Path, seed: int
+) -> None:
     """Edits the training pairs that `split` left in `folder`."""
     prose, captions, strict = (
         [x for name in names for file in _parts(folder, name) for x in _examples(file)]
@@ -72,7 +71,7 @@ def write_generated(folder: Path, out: Path, wordnet: Path, seed: int) -> None:
     barred = _test_premises() | {bare(x.premise) for x in _examples(folder / "dev.jsonl")}
     rows = (
         example._asdict() | {"genre": kind}
-        for kind, count in GENERATED.items()
+        for kind, count in counts.items()
         for example in itertools.islice(generate(kind, corpus, seed), count)
         if bare(example.premise) not in barred
     )
@@ -83,22 +82,27 @@ def _parts(folder: Path, name: str) -> list[Path]:
     return [folder / f"{name}{part}.jsonl" for part in ("", "_short")[: 1 + (name in TAUGHT)]]
 
 
-def _source(name: str) -> Iterator[Example]:
+def _source(name: str) -> Iterator[tuple[str, Example]]:
+    """Each pair, after the sentence by which it goes to dev or to training."""
     if name == "written":
-        return written()
-    pairs = _read(real_data.nli_training(name))
+        return _written_lines()
     # The protocol "contrast" has no neutral label, and calls such pairs contradictions.
-    return (_example(pair) for pair in pairs if not str(pair.id).startswith("contrast"))
+    pairs = (x for x in _read(real_data.nli_training(name)) if not str(x.id).startswith("contrast"))
+    return ((pair.premise, _example(pair)) for pair in pairs)
 
 
-def written() -> Iterator[Example]:
+def written() -> list[Example]:
+    return [example for _, example in _written_lines()]
+
+
+def _written_lines() -> Iterator[tuple[str, Example]]:
     """A line holds a premise and its three hypotheses, or a claim and its three premises."""
     for file in sorted(WRITTEN.glob("*.txt")):
         for line in file.read_text("utf-8").splitlines():
             first, *others = line.split(" | ")
             for other, label in zip(others, (ENTAILMENT, NEUTRAL, CONTRADICTION), strict=True):
-                pair = (other, first) if file.name.endswith(".claims.txt") else (first, other)
-                yield Example(*pair, label)
+                premise, claim = (other, first) if ".claims" in file.name else (first, other)
+                yield first, Example(premise, claim, label)
 
 
 def _test_premises() -> set[str]:

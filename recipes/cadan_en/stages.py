@@ -12,18 +12,37 @@ NETWORK = ("--model=cadan_lexical", "--set=state_size=192", "--set=mlp_size=256"
 
 @dataclasses.dataclass(frozen=True)
 class Stage:
-    """Each stage also gets generated pairs of its own."""
-
-    files: tuple[str, ...]
+    shares: dict[str, float]  # How much it takes of each file that `pairs.split` writes.
+    generated: dict[str, int]  # Pairs of each kind, which are drawn afresh for each stage.
     settings: dict[str, float]
 
 
+_ALL = dict.fromkeys(("mnli", "lingnli", "new_protocols", "snli", "cf_snli", "written"), 1.0)
+_RULES = {
+    **{"unrelated": 14_000, "distracted": 5_000, "negation": 11_000, "numbers": 10_000},
+    **{"quantifiers": 7_000, "words": 12_000, "events": 13_000, "word_order": 4_000},
+}
 _SHORT = {"premise_length": 64, "hypothesis_length": 32, "shapes": 7, "batch_size": 128}
-_GOLD = ("mnli", "lingnli", "new_protocols", "snli", "cf_snli", "written")
-_TAUGHT = (*_GOLD, "mnli_taught", "snli_taught")
+_LONG = _SHORT | {"premise_length": 160, "hypothesis_length": 48}
 STAGES = (
-    Stage(_TAUGHT, {"epochs": 2, "learning_rate": 2.5e-3, "dropout": 0.1, **_SHORT}),
-    Stage(_TAUGHT, {"epochs": 3, "learning_rate": 2e-3, "dropout": 0.15, **_SHORT}),
+    Stage(  # The labels alone, while the teacher works on another core.
+        _ALL | {"mnli_short": 1, "snli_short": 1},
+        _RULES,
+        {"epochs": 2, "learning_rate": 2.5e-3, "dropout": 0.1, **_SHORT},
+    ),
+    Stage(
+        _ALL | {"mnli_taught": 1, "snli_taught": 1},
+        _RULES,
+        {"epochs": 3, "learning_rate": 2e-3, "dropout": 0.15, **_SHORT},
+    ),
+    Stage(  # More everyday sentences than captions, and long premises.
+        _ALL
+        | {"mnli_taught": 0.7, "snli_taught": 0.4, "mpe": 0.5}
+        | {"snli": 0.45, "lingnli": 0.25, "new_protocols": 0.25},
+        {kind: count // 2 for kind, count in _RULES.items()}
+        | {"implied": 40_000, "details": 6_000},
+        {"epochs": 2, "learning_rate": 1.3e-3, "dropout": 0.15, **_LONG},
+    ),
 )
 
 
@@ -34,13 +53,18 @@ def prepared(out: Path, number: int, wordnet: Path) -> Path:
         return data
     if not (folder / "dev.jsonl").exists():
         pairs.split(folder)
-    files = [folder / f"{name}.jsonl" for name in STAGES[number - 1].files]
-    for file in files:
+    stage, files = STAGES[number - 1], []
+    for name, share in stage.shares.items():
+        file = folder / f"{name}.jsonl"
         if not file.exists():
-            cadan("teach", f"--train={str(file).replace('_taught', '_short')}", f"--out={file}")
-    generated = folder / f"generated_{number}.jsonl"
+            cadan(
+                "teach", f"--train={folder / file.name.replace('taught', 'short')}", f"--out={file}"
+            )
+        files.append(data.with_name(file.name))
+        pairs.write_sample(file, files[-1], share)
+    generated = data.with_name("generated.jsonl")
     if not generated.exists():
-        pairs.write_generated(folder, generated, wordnet, seed=number - 1)
+        pairs.write_generated(folder, generated, stage.generated, wordnet, seed=number - 1)
     return real_data.prepared(
         data,
         *(f"--train={file}" for file in (*files, generated)),

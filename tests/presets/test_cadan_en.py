@@ -57,7 +57,7 @@ def test_the_behavioural_suite_scores_what_the_card_says(shipped):
 
 
 def test_the_pages_examples_show_every_label(shipped):
-    answers = shipped.predict([example[-2:] for example in EXAMPLES])
+    answers = shipped.predict(list(EXAMPLES.values()))
     assert {answer["label"] for answer in answers} == set(shipped.labels)
 
 

@@ -9,7 +9,7 @@ from recipes.cadan_en import pairs
 
 @pytest.fixture(scope="module")
 def corpus(wordnet):
-    written = list(pairs.written())[::3]
+    written = pairs.written()[::7]
     return Corpus(written, [], written, wordnet, held_out=["manager", "paid"])
 
 

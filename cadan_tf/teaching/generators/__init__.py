@@ -7,13 +7,23 @@ labels, or none if what it drew does not suit it. The rules read English.
 import random
 from collections.abc import Callable, Iterable, Iterator
 
-from cadan_tf.teaching.generators import logic, negation, numbers, quantifiers, roles, topics, words
+from cadan_tf.teaching.generators import (
+    details,
+    logic,
+    negation,
+    numbers,
+    quantifiers,
+    roles,
+    topics,
+    words,
+)
 from cadan_tf.teaching.generators.corpus import Corpus, Example
 
 GENERATORS: dict[str, Callable[[Corpus, random.Random], Iterable[Example]]] = {
     "unrelated": topics.unrelated,
     "distracted": topics.distracted,
     "negation": negation.negated,
+    "details": details.detailed,
     "implied": logic.implied,
     "numbers": numbers.compared,
     "quantifiers": quantifiers.quantified,

@@ -1,0 +1,93 @@
+"""The model card of `cadan_en`."""
+
+from pathlib import Path
+from typing import Any
+
+from cadan_tf.cli.teach import TEACHER
+from cadan_tf.runs.run import Run
+
+_CROWD = "its crowd workers"
+# By the start of a training file's name: what it is, who made it, who labelled it, and its terms.
+SOURCES = {
+    "mnli": (
+        "a subset of MultiNLI",
+        "Williams, Nangia and Bowman 2018",
+        _CROWD,
+        "OANC's licence, and Creative Commons",
+    ),
+    "snli": ("a subset of SNLI", "Bowman, Angeli, Potts and Manning 2015", _CROWD, "CC BY-SA 4.0"),
+    "lingnli": ("a copy of LingNLI", "Parrish et al. 2021", _CROWD, "none stated"),
+    "new_protocols": (
+        "new protocols for entailment data, less the one with no neutral label",
+        "Bowman, Palomaki, Baldini Soares and Pitler 2020",
+        _CROWD,
+        "none stated for the hypotheses",
+    ),
+    "cf_snli": (
+        "counterfactual edits of SNLI",
+        "Kaushik, Hovy and Lipton 2020",
+        _CROWD,
+        "Apache 2.0, over SNLI's",
+    ),
+    "mpe": (
+        "entailment from several captions",
+        "Lai, Bisk and Hockenmaier 2017",
+        _CROWD,
+        "none stated",
+    ),
+    "written": (
+        "everyday sentences that a language model wrote",
+        "CADAN",
+        "that model",
+        "Apache 2.0",
+    ),
+    "generated": ("edits of the training sentences", "CADAN", "rule", "those of the sentences"),
+}
+KNOWN_FAILURES = [
+    "It reads English text alone, and ignores a photo.",
+    "It knows little of the world, and misses consequences and paraphrases that share no words.",
+    "It does no arithmetic, and converts no units or date formats.",
+    "Negation that is implied or doubled, conditions and reported speech are often misread.",
+    "Two unrelated sentences that sound like photo captions tend to be called a contradiction.",
+    "Swapped roles are called a contradiction, even where both could hold.",
+    "It has the stereotypes of its training sets and word vectors. These were not measured.",
+]
+
+
+def describe(runs: list[Run], scores: dict[str, Any]) -> dict[str, Any]:
+    """`runs` are the stages, in order."""
+    card = runs[-1].card()
+    by_stage = [run.data.splits["train"].files for run in runs]
+
+    def pairs(prefix: str) -> list[int]:
+        return [
+            sum(x["pairs"] for x in files if x["name"].startswith(prefix)) for files in by_stage
+        ]
+
+    keys = ("what", "credit", "labelled_by", "terms")
+    return {
+        "name": "cadan_en",
+        "model": card["model"],
+        "trainable_parameters": card["trainable_parameters"],
+        "data": {
+            "sources": [
+                {"name": name, **dict(zip(keys, facts, strict=True)), "pairs_by_stage": pairs(name)}
+                for name, facts in SOURCES.items()
+            ],
+            "epochs_by_stage": [run.settings.recipe.epochs for run in runs],
+            "teacher": TEACHER,
+            "taught_pairs_by_stage": [run.data.splits["train"].taught for run in runs],
+            "dev_pairs": card["data"]["dev_pairs"],
+            "words": card["data"]["words"],
+            "vectors": "projected from spaCy's en_core_web_lg 3.8.0 (Explosion; vectors CC0)",
+            "thesaurus": "from WordNet 3.0, Copyright 2006 by Princeton University",
+        },
+        "scores": card["scores"] | scores,
+        "known_failures": KNOWN_FAILURES,
+    }
+
+
+def wordnet_licence(folder: Path) -> str:
+    """It must go with anything made from WordNet, and heads each of its files in numbered lines."""
+    lines = (folder / "data.adv").read_text("utf-8").splitlines()
+    return "".join(line.strip().partition(" ")[2] + "\n" for line in lines if line.startswith(" "))
