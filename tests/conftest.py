@@ -64,10 +64,9 @@ def shipped():
 
 @pytest.fixture(scope="session")
 def shipped_export(made_once):
-    """`cadan_en`, exported under a path that a pattern would misread."""
     import cadan_tf
 
-    return made_once("cadan_en[1]", lambda path: cadan_tf.export("cadan_en", path))
+    return made_once("shipped_export", lambda path: cadan_tf.export("cadan_en", path))
 
 
 @pytest.fixture(scope="session")
@@ -106,7 +105,7 @@ def scene_features(made_once, scene_files):
     return made_once("features.npz", make)
 
 
-def _chain(kind, sources):
+def _chain(kind, sources, model="cadan"):
     """Fixtures for a data set, a run on it and that run's export."""
 
     @pytest.fixture(scope="session", name=f"{kind}_data")
@@ -125,7 +124,11 @@ def _chain(kind, sources):
         from tests.pipeline import train_small
 
         data = request.getfixturevalue(f"{kind}_data")
-        return Run(made_once(f"{kind}_run", lambda path: train_small(data, path, {"epochs": 3})))
+        return Run(
+            made_once(
+                f"{kind}_run", lambda path: train_small(data, path, {"epochs": 3}, model=model)
+            )
+        )
 
     @pytest.fixture(scope="session", name=f"{kind}_export")
     def export(request, made_once):
@@ -140,5 +143,7 @@ def _chain(kind, sources):
 tiny_data, tiny_run, tiny_export = _chain("tiny", lambda _: {})
 text_data, text_run, text_export = _chain("text", lambda _: {"image_encoder": "none"})
 features_data, features_run, features_export = _chain(
-    "features", lambda request: {"image_features": str(request.getfixturevalue("scene_features"))}
+    "features",
+    lambda request: {"image_features": str(request.getfixturevalue("scene_features"))},
+    "cadan_plus",
 )

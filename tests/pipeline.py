@@ -89,7 +89,8 @@ def cadan(*arguments, fails=False, env=None, **options):
 @contextlib.contextmanager
 def serving(base, *flags):
     """Runs `cadan serve` on a free port, and yields what it announces."""
-    command = command_line("serve", f"--model_base_path={base}", "--rest_api_port=0", "--json")
+    command = command_line("serve", "--rest_api_port=0", "--json")
+    command += [f"--model_base_path={base}"] if base else []
     with subprocess.Popen([*command, *flags], stdout=subprocess.PIPE) as process:
         try:
             yield json.loads(process.stdout.readline())

@@ -11,6 +11,7 @@ import tensorflow as tf
 from cadan_tf.layers import unpadded
 from cadan_tf.runs.answerer import Answerer
 from cadan_tf.runs.bundle import Bundle
+from data_pipelines.base import console
 from data_pipelines.base.errors import CadanError
 from export.predicting.local import LocalModel
 from export.saving import writer
@@ -37,6 +38,10 @@ def export_run(
         if gate:
             gate(new, live)
 
+    if set("[*?") & set(str(base.resolve())):
+        console.notice(
+            f"warning: TF Serving cannot load from a path with [, * or ?, as {base} has."
+        )
     card = run.card() | {"made_by": f"cadan {importlib.metadata.version('cadan')}"}
     with unpadded.allow(not xla):
         return writer.publish(servable, base, card, check)

@@ -228,7 +228,7 @@ def test_chinese_is_segmented_alike_in_prepare_and_in_the_export(tmp_path):
     run = train_small(data, tmp_path / "run", model=BAG)
     stored = answer_split(run, "dev").premise[0].decode()
     assert stored.endswith("年 用 iphone 打电话")
-    base = export_small(run, tmp_path / "model")
+    base = export_small(run, tmp_path / "model [v1]*")  # Not a pattern, though it looks like one.
     explained = cadan_tf.load(base).explain(stored.replace(" ", "").upper(), "我们高兴")
     assert explained["premise"]["tokens"] == stored.split()
     assert (explained["hypothesis"]["tokens"], explained["hypothesis"]["known"]) == (

@@ -74,7 +74,6 @@ def one_batch(made_once):
     data = made_once("one_batch", make)
     # The batch is 32: 16 and 14 pairs on two replicas. SGD and the clip expose any wrong scale.
     settings = [
-        "--model=cadan",
         "--recipe=paper",
         "--set=batch_size=32",
         "--set=clip_norm=0.05",
@@ -107,6 +106,14 @@ def test_two_devices_reach_the_weights_of_one(one_batch, on_one_device, tmp_path
     assert (result["steps"], result["xla"]) == (3, True)
     assert result["device"].startswith("2 x CPU in 1 process")
     np.testing.assert_allclose(final_weights(tmp_path), on_one_device, atol=1e-5)
+
+
+def test_cadan_en_trains_on_two_devices_in_mixed_precision(text_data, tmp_path):
+    flags = ["train", f"--data={text_data.path}", f"--out={tmp_path}", "--init_from=cadan_en"]
+    flags += ["--strategy=mirrored", "--precision=mixed_bfloat16", "--max_steps=3", "--json"]
+    result = json.loads(subprocess.check_output([sys.executable, "-c", TWO_DEVICES, *flags]))
+    assert (result["steps"], result["xla"], result["device"][:7]) == (3, True, "2 x CPU")
+    assert result["best_dev_accuracy"] > 0.5
 
 
 def test_two_workers_reach_the_weights_of_one_device(one_batch, on_one_device, tmp_path):

@@ -119,9 +119,11 @@ def test_a_loss_that_is_not_finite_stops_the_run(text_data, tmp_path):
     assert Run(tmp_path / "run").metrics() is None
 
 
-@pytest.mark.parametrize("precision", ["mixed_bfloat16", "mixed_float16"])
-def test_mixed_precision_learns_and_keeps_a_float32_model(text_data, tmp_path, precision):
-    run = train_small(text_data, tmp_path / "run", {"epochs": 3}, xla=True, precision=precision)
+@pytest.mark.parametrize(
+    ("precision", "model"), [("mixed_bfloat16", "cadan"), ("mixed_float16", "cadan_plus")]
+)
+def test_mixed_precision_learns_and_keeps_a_float32_model(text_data, tmp_path, precision, model):
+    run = train_small(text_data, tmp_path / "run", {"epochs": 3}, True, model, precision=precision)
     assert run.metrics()["best_dev_accuracy"] > 0.5
     assert {layer.compute_dtype for layer in run.load_best()[0].layers if layer.weights} == {
         "float32"
