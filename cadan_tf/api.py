@@ -85,7 +85,9 @@ def prepare(
         raise CadanError("give either --train FILE or --dataset snli|scenes.")
     if not 0 <= holdout <= 0.45:
         raise CadanError(f"--holdout {holdout}: it must be from 0 to 0.45.")
-    several = isinstance(train, list | tuple) and train and not isinstance(train[0], Mapping)
+    several = (
+        isinstance(train, list | tuple) and train and not isinstance(train[0], Mapping | tuple)
+    )
     first, *more = train if several else [train]  # type: ignore[misc]
     given = {"train": first, "dev": dev, "test": test}
     given = {name: pairs for name, pairs in given.items() if pairs is not None}

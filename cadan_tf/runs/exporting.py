@@ -39,9 +39,7 @@ def export_run(
             gate(new, live)
 
     if set("[*?") & set(str(base.resolve())):
-        console.notice(
-            f"warning: TF Serving cannot load from a path with [, * or ?, as {base} has."
-        )
+        console.notice(f"warning: {base}: TF Serving cannot load from a path with [, * or ?.")
     card = run.card() | {"made_by": f"cadan {importlib.metadata.version('cadan')}"}
     with unpadded.allow(not xla):
         return writer.publish(servable, base, card, check)
