@@ -8,6 +8,7 @@ import itertools
 import json
 import re
 import warnings
+import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -97,7 +98,13 @@ def check_scores(model: cadan_tf.Predictor, ask: Ask) -> dict[str, float]:
         )
         found["bigram_overlap"].append(len(claim & article) / len(claim))
     supported = np.array([pair.label == "entailment" for pair in pairs])
-    return {name: round(auc(np.array(values), supported), 4) for name, values in found.items()}
+    # How `check` weighs its passages was chosen on a third of the articles.
+    others = np.array([zlib.crc32(pair.premise.encode()) % 3 > 0 for pair in pairs])
+    return {
+        name + part: round(auc(np.array(values)[rows], supported[rows]), 4)
+        for part, rows in (("", others), ("_with_the_third", slice(None)))
+        for name, values in found.items()
+    }
 
 
 def peer_scores() -> dict[str, Any]:

@@ -9,6 +9,7 @@ from export.predicting.passages import Document, Passage
 
 MAX_CHARACTERS = 2_000_000
 CANDIDATES = 6  # Single sentences that the model reads for each claim.
+SURE_OF_JOINED = 0.9  # A false claim is often spliced from two true sentences.
 CLAIMS_AT_ONCE = 256
 
 
@@ -51,5 +52,12 @@ def check(text: str, claims: Sequence[str], predict: Predict, limit: int) -> lis
 
 def _deciding(read: list[tuple[Passage, Answer]]) -> tuple[Passage, Answer]:
     """Any passage may bear a claim out. Failing that, the closest one has the say."""
-    best = max(read, key=lambda item: item[1]["probabilities"].get("entailment", 0))
-    return best if best[1]["label"] == "entailment" else read[0]
+
+    def support(item: tuple[Passage, Answer]) -> float:
+        return item[1]["probabilities"].get("entailment", 0)
+
+    singles = [item for item in read if len(item[0].spans) == 1]
+    if (best := max(singles, key=support))[1]["label"] == "entailment":
+        return best
+    joined = max(read, key=support)
+    return joined if support(joined) >= SURE_OF_JOINED else read[0]

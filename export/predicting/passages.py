@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -36,7 +37,7 @@ class Document:
                 self._holders[term].append(number)
 
     def passages(self, claim: str, count: int) -> list[Passage]:
-        """The likeliest first: a few joined sentences, then up to `count` single ones."""
+        """Up to `count` single sentences and a few joined ones. The closest sentence is first."""
         wanted = _terms(claim)
         ranked = self._ranked(wanted, count)
         # A claim may draw on several sentences, and a sentence may lean on the one before it.
@@ -86,5 +87,7 @@ def _sentences(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _terms(text: str) -> set[str]:
+    """Its words, and each two neighbours."""
     words = _TERM.findall(text.casefold())
-    return {word.removesuffix("s")[:STEM] if word.isalpha() else word for word in words}
+    stems = [word.removesuffix("s")[:STEM] if word.isalpha() else word for word in words]
+    return {*stems, *map(" ".join, itertools.pairwise(stems))}
