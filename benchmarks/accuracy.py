@@ -96,7 +96,7 @@ def check_scores(model: cadan_tf.Predictor, ask: Ask) -> dict[str, float]:
         found["best_sentence"].append(
             ask(sentences, [pair.hypothesis] * len(sentences))[:, 1].max()
         )
-        found["bigram_overlap"].append(len(claim & article) / len(claim))
+        found["bigram_overlap"].append(len(claim & article) / max(len(claim), 1))
     supported = np.array([pair.label == "entailment" for pair in pairs])
     # How `check` weighs its passages was chosen on a third of the articles.
     others = np.array([zlib.crc32(pair.premise.encode()) % 3 > 0 for pair in pairs])

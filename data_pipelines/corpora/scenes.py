@@ -75,8 +75,8 @@ def generate(
 ) -> SceneCorpus:
     """Draws `scenes` pictures into `folder` and writes six pairs for each, split by picture.
 
-    With `pictureless`, every fourth scene's pairs appear again with an empty image, labelled by the
-    text alone. Train on these with no `image_dropout`, which hides a picture but keeps its labels.
+    With `pictureless`, every fourth training scene's pairs appear again with an empty image,
+    labelled by the text alone. Train with no `image_dropout`, which keeps a hidden picture's label.
     """
     held_out = max(1, round(scenes * _HELD_OUT_SHARE))
     sizes = {"train": scenes - 2 * held_out, "dev": held_out, "test": held_out}
@@ -85,7 +85,8 @@ def generate(
     (folder / "images").mkdir(parents=True, exist_ok=True)
     rng = random.Random(seed)
     train, dev, test = (
-        _write_split(folder, name, size, rng, pictureless) for name, size in sizes.items()
+        _write_split(folder, name, size, rng, pictureless and name == "train")
+        for name, size in sizes.items()
     )
     return SceneCorpus(train, dev, test, _flip(folder, rng))
 

@@ -83,11 +83,11 @@ def test_the_seed_decides_the_corpus(tmp_path):
 def test_without_its_picture_what_the_text_leaves_open_is_neutral(tmp_path):
     plain = scenes.generate(tmp_path / "plain", scenes=12)
     mixed = scenes.generate(tmp_path / "mixed", scenes=12, pictureless=True)
-    for split in ("train", "dev", "test"):
-        pictured, every = rows(getattr(plain, split)), rows(getattr(mixed, split))
-        assert [pair for pair in every if pair["image"]] == pictured
-        assert [pair for pair in every if not pair["image"]] == [
-            pair | {"image": "", "label": "neutral" if claim(pair["hypothesis"]) else pair["label"]}
-            for index, pair in enumerate(pictured)
-            if index // 6 % 4 == 0
-        ]
+    assert (rows(mixed.dev), rows(mixed.test)) == (rows(plain.dev), rows(plain.test))
+    pictured, every = rows(plain.train), rows(mixed.train)
+    assert [pair for pair in every if pair["image"]] == pictured
+    assert [pair for pair in every if not pair["image"]] == [
+        pair | {"image": "", "label": "neutral" if claim(pair["hypothesis"]) else pair["label"]}
+        for index, pair in enumerate(pictured)
+        if index // 6 % 4 == 0
+    ]
