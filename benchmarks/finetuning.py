@@ -5,6 +5,7 @@ import collections
 import json
 import zlib
 from pathlib import Path
+from typing import Any
 
 import cadan_tf
 from benchmarks import real_data
@@ -29,7 +30,8 @@ def splits() -> dict[str, list[dict[str, str]]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=("finetuned", "afresh"))
-    only, pairs, scores = parser.parse_args().only, splits(), {}
+    only, pairs = parser.parse_args().only, splits()
+    scores: dict[str, dict[str, Any]] = {}
     for size in SIZES:
         train, dev, test, out = pairs["train"][:size], pairs["dev"], pairs["test"], OUT / str(size)
         if only != "afresh":
