@@ -40,10 +40,9 @@ def measure() -> dict[str, Any]:
                         pool.submit(_rate, name, way).result()
                     )
         memory = {name: pool.submit(_resident_mb).result() for name, pool in pools.items()}
+        peak = ours.submit(_matrix_flops).result()  # There, no thread is older than the pinning.
     rates = {name: statistics.median(values) for name, values in seen.items()}
 
-    matrix = np.ones((MATRIX, MATRIX), np.float32)
-    peak = timing.rates({"flop": lambda: 2.0 * MATRIX * (matrix @ matrix).size}, 9)["flop"]
     importing = _cpu_seconds([sys.executable, "-c", "import tensorflow"])
     answering = _cpu_seconds(real_data.command_line("predict", "--premise=A", "--hypothesis=B"))
     return {
@@ -72,7 +71,7 @@ def _asker(name: str) -> Callable[[list[str], list[str]], object]:
         ask = Peer(threads=1).probabilities
     else:
         ask = cadan_tf.load().predict
-    ask(["A dog runs. " * 60, "A"], ["It moves.", "B"])  # Warms up each path.
+    ask(["A dog runs. " * 30 + "1,000 " * 20, "A"], ["It moves.", "B"])  # Warms up each path.
     ask(["A dog runs."], ["It moves."])
     return ask
 
@@ -86,6 +85,11 @@ def _rate(name: str, way: str) -> float:
         for row in range(SINGLES):
             ask([premises[row]], [hypotheses[row]])
     return (PAIRS if way == "batches" else SINGLES) / (time.process_time() - started)
+
+
+def _matrix_flops() -> float:
+    matrix = np.ones((MATRIX, MATRIX), np.float32)
+    return timing.rates({"flop": lambda: 2.0 * MATRIX * (matrix @ matrix).size}, 9)["flop"]
 
 
 def _resident_mb() -> int:
