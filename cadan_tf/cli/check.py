@@ -22,9 +22,8 @@ def define_flags() -> None:
 
 
 def run(options: command.Flags) -> None:
-    from data_pipelines.readers.documents import read_claims, read_document
-
     from cadan_tf import api
+    from data_pipelines.readers.documents import read_claims, read_document
     from export.predicting.checking import MAX_CHARACTERS
 
     command.require(options, "document", "claims")
