@@ -1,21 +1,22 @@
 """CADAN with a thesaurus and an eye for word order: the network of `cadan_en`."""
 
 import keras
-from keras import layers, ops
+from keras import ops
 
 from cadan_tf.layers import (
     Attention,
     BidirectionalGRU,
     Comparison,
     Dropout,
+    Grounding,
     Matching,
     Overlap,
     Pooling,
     Relations,
+    Verdict,
     WordTable,
 )
 from cadan_tf.layers.relations import Relation
-from cadan_tf.layers.tensor import Tensor
 from cadan_tf.models.classifier import classifier
 from cadan_tf.models.config import ModelConfig
 from cadan_tf.models.pairs import Pairs
@@ -68,25 +69,26 @@ def cadan_lexical(config: ModelConfig) -> keras.Model:
         largest(v_b, mask=b_mask),
     ]
     logits = classifier(ops.concatenate(v, axis=-1), config, (config.mlp_size,))
+    maps = {
+        "premise_word_attention": alpha_a,
+        "hypothesis_word_attention": alpha_b,
+        "premise_sentence_attention": alpha2_a,
+        "hypothesis_sentence_attention": alpha2_b,
+    }
 
-    # (E) A photo adds its evidence to the text's.
+    # (E) Each word of the hypothesis is looked for in the photo, which adds its evidence.
     if config.feature_size:
-        logits += _photo_evidence(pairs, c_b, config)
-    return pairs.model(
-        "cadan_lexical",
-        logits,
-        premise_word_attention=alpha_a,
-        hypothesis_word_attention=alpha_b,
-        premise_sentence_attention=alpha2_a,
-        hypothesis_sentence_attention=alpha2_b,
-    )
-
-
-def _photo_evidence(pairs: Pairs, claim: Tensor, config: ModelConfig) -> Tensor:
-    """`[pairs, labels]`, which are 0 without a photo, and 0 until this part is trained."""
-    asked = layers.Dense(config.context_size, name="photo_query")(claim)
-    seen = asked * ops.tanh(pairs.per_pair(pairs.image()))
-    evidence = layers.Dense(
-        config.label_count, kernel_initializer="zeros", dtype="float32", name="photo_logits"
-    )
-    return ops.where(pairs.per_pair(pairs.has_image)[:, None], evidence(seen), 0)
+        grounding = Grounding(
+            config.vocabulary_size,
+            config.concepts,
+            config.compounds,
+            config.scaled(100),
+            config.dropout,
+            name="grounding",
+        )
+        claim = (ops.take(x, pairs.hypothesis, 0) for x in (pairs.spellings[0], words))
+        photo, has_photo = map(pairs.per_pair, (pairs.image_features, pairs.has_image))
+        findings, maps["hypothesis_photo_support"] = grounding(*claim, b_mask, photo, has_photo)
+        verdict = Verdict(dtype="float32", name="photo_logits")
+        logits = verdict(logits, findings, has_photo, ops.any(a_mask, axis=1))
+    return pairs.model("cadan_lexical", logits, **maps)

@@ -5,7 +5,7 @@ import dataclasses
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ModelConfig:
-    """Sizes and rates. The first six come from the data set; the defaults are the paper's."""
+    """Sizes and rates. The first eight come from the data set; the defaults are the paper's."""
 
     vocabulary_size: int
     label_count: int = 3
@@ -13,6 +13,8 @@ class ModelConfig:
     train_words: bool = False
     feature_size: int = 512  # 0 for a data set without images.
     relation_slots: int = 1  # The size of its thesaurus.
+    concepts: int = 2  # The size of its table of things to see,
+    compounds: int = 1  # and how many of them have two words.
 
     state_size: int = 200
     context_size: int = 300

@@ -19,6 +19,7 @@ class Pairs:
         premise_mask: Where `premise` holds a word.
         hypothesis_mask: Where `hypothesis` holds a word.
         premise_row: `[pairs]`, the row of each pair's premise and photo.
+        image_features: `[premises, width]`, what the image encoder made of their photos.
         has_image: `[premises]`, which of them have a photo.
     """
 
@@ -40,6 +41,7 @@ class Pairs:
         self.premise = self._inputs["premise"]
         self.hypothesis = self._inputs["hypothesis"]
         self.premise_row = self._inputs["premise_row"]
+        self.image_features = self._inputs["image_features"]
         self.has_image = self._inputs["has_image"]
         self.premise_mask = ops.not_equal(self.premise, 0)
         self.hypothesis_mask = ops.not_equal(self.hypothesis, 0)
@@ -74,7 +76,7 @@ class Pairs:
         """`[premises, context_size]`: the image vector c of each premise. Call it once."""
         config = self._config
         context = ImageContext(config.context_size, config.image_dropout, name="image_context")
-        return context(self._inputs["image_features"], self.has_image)
+        return context(self.image_features, self.has_image)
 
     def per_pair(self, per_premise: Tensor) -> Tensor:
         """`[premises, ...]` -> `[pairs, ...]`."""
@@ -84,6 +86,7 @@ class Pairs:
         """The model from these inputs to `[pairs, labels]` logits.
 
         Each attention map is `[pairs, time]`, and is named `premise_..._attention` or
-        `hypothesis_..._attention` after the sentence that it weighs.
+        `hypothesis_..._attention` after the sentence that it weighs. A model may also give
+        `hypothesis_photo_support`, from -1 to 1.
         """
         return keras.Model(self._inputs, {"logits": logits, **attention}, name=name)

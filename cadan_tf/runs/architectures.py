@@ -16,7 +16,7 @@ from data_pipelines.batching.packing import INPUTS
 
 Builder = Callable[[ModelConfig], keras.Model]
 
-_OUTPUT = re.compile(r"logits|(premise|hypothesis)(_\w+)?_attention")
+_OUTPUT = re.compile(r"logits|(premise|hypothesis)(_\w+)?_attention|hypothesis_photo_support")
 
 
 def find_builder(name: str) -> Builder:

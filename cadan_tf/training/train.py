@@ -133,6 +133,7 @@ def _models(
         feature_size=parent.feature_size if parent and kept else data.feature_size,
         relation_slots=len(thesaurus.links) if thesaurus else 1,
         **table,
+        **(earlier.concept_sizes if earlier else {}),
         **{key: getattr(settings.recipe, key) for key in NETWORK},
     )
 

@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 
-from cadan_tf.layers import ImageContext, Relations
+from cadan_tf.layers import Grounding, ImageContext, Relations, Verdict
 from cadan_tf.runs import architectures
 from cadan_tf.runs.bundle import Bundle
 from cadan_tf.training.thesaurus import Thesaurus
@@ -32,21 +32,29 @@ class WarmStart:
         if relations:
             facts = np.pad(relations.words.numpy(), [(0, len(self._new_words)), (0, 0)])
             self.thesaurus = Thesaurus(facts, relations.links.numpy())
+        self.concept_sizes: dict[str, int] = {}  # For the new model's config.
+        for layer in self._model.layers:
+            if isinstance(layer, Grounding) and self._same_photos:
+                table = layer.concepts
+                self.concept_sizes = {"concepts": table.count, "compounds": table.compound_count}
 
     def initialise(self, model: keras.Model) -> None:
         """Copies every weight that still means the same. The others keep their fresh values."""
         layers = self._matching_layers(model)
         for old_layer, layer in layers:
             gives_logits = layer is layers[-1][1] or layer.name.endswith("logits")
-            fresh = isinstance(layer, ImageContext) and not self._same_photos
+            of_photos = isinstance(layer, ImageContext | Grounding | Verdict)
+            fresh = of_photos and not self._same_photos
             for old, new in zip(old_layer.weights, layer.weights, strict=True):
                 value = old.numpy()
                 if old is self.table:
                     new.assign(np.vstack([value, self._new_vectors(value)]))
-                elif gives_logits:
-                    new.assign(self._shared_labels(value, new.numpy()))
                 elif isinstance(layer, Relations) or (fresh and new.name != "no_image"):
                     continue
+                elif gives_logits:
+                    new.assign(self._shared_labels(value, new.numpy()))
+                elif isinstance(layer, Grounding) and new is layer.concepts.rows:
+                    new.assign(np.pad(value, (0, len(self._new_words))))
                 elif old.shape == new.shape:
                     new.assign(value)
                 else:
