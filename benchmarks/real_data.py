@@ -47,6 +47,10 @@ def photos() -> Path:
     return folder() / "flickr30k" / "photos"
 
 
+def held_out_photos() -> set[str]:
+    return set((folder() / "nli" / "eval" / "held_out_photos.txt").read_text().split())
+
+
 def captions() -> Path:
     return folder() / "flickr30k" / "results_20130124.token.gz"
 

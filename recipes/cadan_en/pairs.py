@@ -1,12 +1,13 @@
 """The pairs that `cadan_en` learns from, and the dev split that is held out of them."""
 
+import functools
 import itertools
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from benchmarks import real_data
+from benchmarks import photo_cases, real_data
 from cadan_tf.teaching.generators import generate
 from cadan_tf.teaching.generators.corpus import (
     CONTRADICTION,
@@ -20,6 +21,7 @@ from cadan_tf.teaching.held_out import bare
 from data_pipelines.base import atomic
 from data_pipelines.readers import Pair, ReadOptions, read_pairs
 from data_pipelines.text.wordnet import WordNet
+from recipes.cadan_en import imagined
 
 WRITTEN = Path(__file__).with_name("written")
 PROSE, CAPTIONS = ("mnli", "lingnli", "new_protocols"), ("snli", "cf_snli", "mpe")
@@ -33,8 +35,8 @@ def split(folder: Path) -> None:
 
     Those that are for the teacher go apart, as NAME_short.
     """
-    tests, dev = _test_premises(), []
-    for name in (*PROSE, *CAPTIONS, "written"):
+    tests, dev = test_premises(), []
+    for name in (*PROSE, *CAPTIONS, "written", "vague"):
         short, others = [], []
         for group, example in _source(name):
             if bare(example.premise) in tests:
@@ -56,7 +58,8 @@ def split(folder: Path) -> None:
 def write_sample(file: Path, out: Path, share: float) -> None:
     """A share of a file's premises, each with all its pairs."""
     rows = map(json.loads, file.read_bytes().splitlines())
-    _write(out, (row for row in rows if zlib.crc32(row["premise"].encode()) < share * 2**32))
+    rows = (row for row in rows if zlib.crc32(row["premise"].encode()) < share * 2**32)
+    _write(out, (row for row in rows if bare(row["premise"]) not in test_premises()))
 
 
 def write_generated(
@@ -64,11 +67,11 @@ def write_generated(
 ) -> None:
     """Edits the training pairs that `split` left in `folder`."""
     prose, captions, strict = (
-        [x for name in names for file in _parts(folder, name) for x in _examples(file)]
+        [x for name in names for file in parts(folder, name) for x in _examples(file)]
         for names in ((*PROSE, "written"), CAPTIONS, ("written",))
     )
     corpus = Corpus(prose, captions, strict, WordNet(wordnet), _test_words())
-    barred = _test_premises() | {bare(x.premise) for x in _examples(folder / "dev.jsonl")}
+    barred = test_premises() | {bare(x.premise) for x in _examples(folder / "dev.jsonl")}
     rows = (
         example._asdict() | {"genre": kind}
         for kind, count in counts.items()
@@ -78,7 +81,7 @@ def write_generated(
     _write(out, rows)
 
 
-def _parts(folder: Path, name: str) -> list[Path]:
+def parts(folder: Path, name: str) -> list[Path]:
     return [folder / f"{name}{part}.jsonl" for part in ("", "_short")[: 1 + (name in TAUGHT)]]
 
 
@@ -86,8 +89,10 @@ def _source(name: str) -> Iterator[tuple[str, Example]]:
     """Each pair, after the sentence by which it goes to dev or to training."""
     if name == "written":
         return _written_lines()
+    if name == "vague":
+        return _left_open()
     # The protocol "contrast" has no neutral label, and calls such pairs contradictions.
-    pairs = (x for x in _read(real_data.nli_training(name)) if not str(x.id).startswith("contrast"))
+    pairs = (x for x in read(real_data.nli_training(name)) if not str(x.id).startswith("contrast"))
     return ((pair.premise, _example(pair)) for pair in pairs)
 
 
@@ -105,9 +110,25 @@ def _written_lines() -> Iterator[tuple[str, Example]]:
                 yield first, Example(premise, claim, label)
 
 
-def _test_premises() -> set[str]:
+def _left_open() -> Iterator[tuple[str, Example]]:
+    """What only a photo could settle, and what its caption does settle."""
+    for couple in imagined.couples():
+        for claim in (*couple.claims[0], *couple.claims[1], couple.unseen):
+            yield couple.premise, Example(couple.premise, claim, NEUTRAL)
+        caption, (own, other) = couple.captions[0], couple.claims
+        for claim, label in (
+            (own[1], ENTAILMENT),
+            (other[0], CONTRADICTION),
+            (couple.unseen, NEUTRAL),
+        ):
+            yield couple.premise, Example(f"{caption.capitalize()}.", claim, label)
+
+
+@functools.cache
+def test_premises() -> set[str]:
     files = [*real_data.nli_tests(), *real_data.SUITES.glob("*.tsv")]
-    return {bare(pair.premise) for file in files for pair in _read(file)}
+    of_photos = {case["premise"] for file in photo_cases.files() for case in photo_cases.rows(file)}
+    return set(map(bare, of_photos | {pair.premise for file in files for pair in read(file)}))
 
 
 def _test_words() -> set[str]:
@@ -122,7 +143,7 @@ def _is_dev(text: str) -> bool:
     return zlib.crc32(bare(text).encode()) < DEV_SHARE * 2**32
 
 
-def _read(file: Path) -> Iterator[Pair]:
+def read(file: Path) -> Iterator[Pair]:
     return (row for row in read_pairs(str(file), ReadOptions()) if isinstance(row, Pair))
 
 
@@ -131,7 +152,7 @@ def _example(pair: Pair) -> Example:
 
 
 def _examples(file: Path) -> Iterator[Example]:
-    return map(_example, _read(file))
+    return map(_example, read(file))
 
 
 def _write(file: Path, rows: Iterable[dict[str, str]]) -> None:

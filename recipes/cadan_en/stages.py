@@ -43,7 +43,15 @@ STAGES = (
         | {"implied": 40_000, "details": 6_000},
         {"epochs": 2, "learning_rate": 1.3e-3, "dropout": 0.15, **_LONG},
     ),
+    Stage(  # New pairs that the stage before was unsure of, and claims that only a photo settles.
+        {"mnli": 1, "mnli_taught": 1, "snli_widened": 1, "cf_snli": 1, "written": 1}
+        | {"lingnli": 0.6, "new_protocols": 0.4, "vague": 0.75},
+        {kind: count // 2 for kind, count in _RULES.items()}
+        | {"implied": 20_000, "details": 4_000, "unrelated": 14_000},
+        {"epochs": 3, "learning_rate": 1.5e-3, "dropout": 0.15, **_LONG},
+    ),
 )
+NEW_PAIRS = 90_000
 
 
 def prepared(out: Path, number: int, wordnet: Path) -> Path:
@@ -57,9 +65,7 @@ def prepared(out: Path, number: int, wordnet: Path) -> Path:
     for name, share in stage.shares.items():
         file = folder / f"{name}.jsonl"
         if not file.exists():
-            cadan(
-                "teach", f"--train={folder / file.name.replace('taught', 'short')}", f"--out={file}"
-            )
+            cadan("teach", f"--out={file}", *_lesson(out, name, wordnet))
         files.append(data.with_name(file.name))
         pairs.write_sample(file, files[-1], share)
     generated = data.with_name("generated.jsonl")
@@ -84,3 +90,29 @@ def trained(out: Path, number: int, wordnet: Path) -> Path:
     data = prepared(out, number, wordnet)
     cadan("train", f"--data={data}", f"--out={run}", "--recipe=tuned", *start, *settings)
     return run
+
+
+def student(out: Path, wordnet: Path) -> Path:
+    """An export of the last stage but one."""
+    base = out / "student"
+    if not base.exists():
+        cadan("export", f"--run={trained(out, len(STAGES) - 1, wordnet)}", f"--out={base}")
+    return base
+
+
+def _lesson(out: Path, name: str, wordnet: Path) -> list[str]:
+    """The flags of `cadan teach` for NAME_taught or NAME_widened."""
+    folder, (source, _, kind) = out / "pairs", name.partition("_")
+    if kind == "taught":
+        return [f"--train={folder / source}_short.jsonl"]
+    whole = folder / f"{source}_whole.jsonl"
+    whole.write_bytes(b"".join(file.read_bytes() for file in pairs.parts(folder, source)))
+    return [
+        *(
+            f"--train={whole}",
+            f"--dev={folder / 'dev.jsonl'}",
+            f"--student={student(out, wordnet)}",
+        ),
+        *(f"--test={file}" for file in real_data.nli_tests()),
+        *("--own_pairs=0", f"--new_pairs={NEW_PAIRS}"),
+    ]
