@@ -39,12 +39,13 @@ def confusion(counts: Sequence[Sequence[int]], labels: Sequence[str]) -> bytes:
 
 
 def attention(answerer: Answerer, batches: tf.data.Dataset, labels: list[str]) -> Iterator[bytes]:
-    """The attention of a few pairs, which are the same for the same `batches`."""
+    """The explanations of a few pairs, which are the same for the same `batches`."""
     batch = next(iter(batches))
     outputs = {name: value.numpy() for name, value in answerer.outputs(batch).items()}
     probabilities = tf.nn.softmax(outputs.pop("logits")).numpy()
     arrays = {name: value.numpy() for name, value in batch.items()}
-    arrays["premise"] = arrays["premise"][arrays["premise_row"]]
+    for name in ("premise", "has_image"):
+        arrays[name] = arrays[name][arrays["premise_row"]]
     for pair in np.unique(np.linspace(0, len(probabilities) - 1, PICTURED_PAIRS, dtype=int)):
         row = {name: values[pair] for name, values in outputs.items()}
         for side in SIDES:
@@ -53,5 +54,6 @@ def attention(answerer: Answerer, batches: tf.data.Dataset, labels: list[str]) -
             row[f"{side}_tokens"], row[f"{side}_length"] = tokens, len(tokens)
             row[f"{side}_read"] = np.count_nonzero(words)
             row[f"{side}_known"] = [*known, *[True] * len(tokens)]
-        explanation = explanation_of({**row, "probabilities": probabilities[pair]}, labels)
+        row["probabilities"] = probabilities[pair]
+        explanation = explanation_of(row, labels, has_features=arrays["has_image"][pair])
         yield draw_png(explanation, caption=f"Label: {labels[arrays['label'][pair]]}", scale=1.25)

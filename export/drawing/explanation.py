@@ -8,6 +8,9 @@ import numpy as np
 
 SIDES = ("premise", "hypothesis")
 MAX_CUT_WORDS_SHOWN = 20
+LEAST_SUPPORT_MARKED = 0.15
+SUPPORT_HEADING = "What the photo says of each word"
+SUPPORT_LEGEND = ("✓ the photo shows it", "✗ it speaks against it", "no mark: nothing to see")
 
 
 class Answer(TypedDict):
@@ -17,23 +20,29 @@ class Answer(TypedDict):
 
 
 class Word(NamedTuple):
-    """A word as a picture shows it. `shade` is its weight over the sentence's highest."""
+    """A word as a picture shows it: `shade` is from 0 to 1, and `mark` is the photo's verdict."""
 
     text: str
     weight: float = 0.0
     shade: float = 0.0
     unknown: bool = False
     cut: bool = False
+    mark: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
 class Sentence:
-    """A sentence's tokens, of which the model read the first `read`."""
+    """A sentence's tokens, of which the model read the first `read`.
+
+    `photo_support` is -1 where the photo speaks against a token, and 1 where it shows it. It is
+    None without a photo, and for a sentence that the model does not look for in the photo.
+    """
 
     tokens: list[str]
     known: list[bool]
     read: int
     attention: dict[str, list[float]]
+    photo_support: list[float] | None = None
 
     @property
     def mostly_unknown(self) -> bool:
@@ -49,6 +58,20 @@ class Sentence:
         highest = max(weights, default=0.0)
         for text, known, weight in zip(self.tokens, self.known, weights, strict=False):
             yield Word(text, weight, weight / highest if weight > 0 else 0.0, unknown=not known)
+        yield from self._cut_words()
+
+    def marked_words(self) -> Iterator[Word]:
+        """The words under the photo's support, unmarked where it says little or nothing."""
+        supports = (self.photo_support or [0.0] * self.read)[: self.read]
+        for text, known, support in zip(self.tokens, self.known, supports, strict=False):
+            if abs(support) < LEAST_SUPPORT_MARKED:
+                yield Word(text, unknown=not known)
+            else:
+                mark = f"✓ +{support:.1f}" if support > 0 else f"✗ −{-support:.1f}"
+                yield Word(text, support, abs(support), unknown=not known, mark=mark)
+        yield from self._cut_words()
+
+    def _cut_words(self) -> Iterator[Word]:
         cut = self.tokens[self.read :]
         yield from (Word(text, cut=True) for text in cut[:MAX_CUT_WORDS_SHOWN])
         if len(cut) > MAX_CUT_WORDS_SHOWN:
@@ -57,7 +80,7 @@ class Sentence:
 
 @dataclasses.dataclass(frozen=True)
 class Explanation:
-    """An answer with its attention, and the answer that the pair gets without its photo."""
+    """An answer with its words, and the answer that the pair gets without its photo."""
 
     answer: Answer
     premise: Sentence
@@ -70,18 +93,31 @@ class Explanation:
         return {"premise": self.premise, "hypothesis": self.hypothesis}
 
     @property
+    def rows(self) -> dict[str, Sentence]:
+        """The sentences to draw. A photo may stand in place of the premise."""
+        return self.sentences if self.premise.tokens else {"hypothesis": self.hypothesis}
+
+    @property
+    def has_support(self) -> bool:
+        return self.hypothesis.photo_support is not None
+
+    @property
     def answers(self) -> dict[str, Answer]:
         """The one or two answers under their headings."""
-        if self.without_image is None:
-            return {"Answer": self.answer}
-        return {"With the photo": self.answer, "Without the photo": self.without_image}
+        if self.without_image is not None:
+            return {"With the photo": self.answer, "Without the photo": self.without_image}
+        return {"From the photo" if self.image else "Answer": self.answer}
 
     @property
     def panels(self) -> dict[str, str]:
         """Each attention map's name under its heading. A model with none still shows its words."""
-        names = sorted({*self.premise.attention, *self.hypothesis.attention})
-        headings = {f"{name.replace('_', ' ').capitalize()} attention": name for name in names}
-        return headings or {"Words": ""}
+        names = {name for sentence in self.rows.values() for name in sentence.attention}
+        if not self.premise.tokens:
+            # There is no other sentence to attend from, and the support alone explains the answer.
+            names = set() if self.has_support else names - {"sentence"}
+        if not names and not self.has_support:
+            return {"Words": ""}
+        return {f"{name.replace('_', ' ').capitalize()} attention": name for name in sorted(names)}
 
     def as_json(self) -> dict[str, Any]:
         sentences = {side: dataclasses.asdict(words) for side, words in self.sentences.items()}
@@ -99,10 +135,11 @@ def answer_of(row: Mapping[str, Any], labels: Sequence[str]) -> Answer:
     return answer
 
 
-def sentence_of(row: Mapping[str, Any], side: str) -> Sentence:
+def sentence_of(row: Mapping[str, Any], side: str, has_photo: bool = False) -> Sentence:
     """The premise or the hypothesis in one row of the `explain` signature's outputs."""
     length = int(row[f"{side}_length"])
     prefix, suffix = f"{side}_", "_attention"
+    support = row.get(f"{side}_photo_support") if has_photo else None
     return Sentence(
         tokens=[_text(token) for token in row[f"{side}_tokens"][:length]],
         known=[bool(known) for known in row[f"{side}_known"][:length]],
@@ -112,6 +149,7 @@ def sentence_of(row: Mapping[str, Any], side: str) -> Sentence:
             for name in sorted(row)
             if name.startswith(prefix) and name.endswith(suffix)
         },
+        photo_support=None if support is None else [float(x) for x in support[:length]],
     )
 
 
@@ -120,10 +158,16 @@ def explanation_of(
     labels: Sequence[str],
     *,
     image: bytes = b"",
+    has_features: bool = False,
     without_image: Answer | None = None,
 ) -> Explanation:
-    """Reads one row of the `explain` signature's outputs, which are indexed `[name][time]`."""
-    premise, hypothesis = (sentence_of(row, side) for side in SIDES)
+    """Reads one row of the `explain` signature's outputs, which are indexed `[name][time]`.
+
+    `has_features` says that the model had a photo's features, though there is no `image` to show.
+    """
+    premise, hypothesis = (sentence_of(row, side, bool(image) or has_features) for side in SIDES)
+    if not premise.tokens:  # Taking the photo away leaves nothing to answer from.
+        without_image = None
     return Explanation(answer_of(row, labels), premise, hypothesis, image, without_image)
 
 

@@ -2,7 +2,6 @@
 
 import io
 import warnings
-from collections.abc import Iterable
 from typing import Any
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -12,17 +11,26 @@ from matplotlib.text import Text
 from PIL import Image, ImageOps
 
 from export.drawing import fonts
-from export.drawing.explanation import Answer, Explanation, Word, answer_of, explanation_of
+from export.drawing.explanation import (
+    SUPPORT_HEADING,
+    SUPPORT_LEGEND,
+    Answer,
+    Explanation,
+    Word,
+    answer_of,
+    explanation_of,
+)
 from export.drawing.thumbnail import thumbnail
 
 __all__ = ["answer_of", "draw_png", "explanation_of"]
 
 # Lengths are in points, from the top left corner.
 WIDTH, MARGIN, GAP = 720, 24, 24
-PHOTO_SIDE, SIDE_NAME_WIDTH, LINE, BAR_LINE = 168, 72, 26, 28
+PHOTO_SIDE, SIDE_NAME_WIDTH, LINE, MARK_LINE, BAR_LINE = 168, 72, 26, 14, 28
 MAX_WORD_CHARACTERS, MAX_BARS = 32, 6
 INK, MUTED, TRACK, ACCENT = "#1c2029", "#667085", "#e7e9ef", "#4459d6"
 SHADES = ("#f5a524", "#5b8def", "#2fb68c", "#d66fc0")
+SHOWN, DENIED = "#5fd6a0", "#ff8f82"
 
 
 def draw_png(explanation: Explanation, *, caption: str = "", scale: float = 2.0) -> bytes:
@@ -37,15 +45,11 @@ def draw_png(explanation: Explanation, *, caption: str = "", scale: float = 2.0)
             canvas.text(MARGIN, y + 6, _shortened(caption, 100), size=12)
             y += LINE
         y = _draw_photo_and_answers(canvas, explanation, y)
-        for index, (heading, name) in enumerate(explanation.panels.items()):
-            canvas.text(MARGIN, y + GAP, heading, size=12, weight="bold")
-            y += GAP + 14
-            for side, sentence in explanation.sentences.items():
-                canvas.text(MARGIN, y + LINE / 2, side.capitalize(), size=10, color=MUTED)
-                y = _draw_words(canvas, sentence.words(name), SHADES[index % len(SHADES)], y)
-        legend = "Darker: more attention.   Dotted: not in the vocabulary.   Struck out: cut off."
-        canvas.text(MARGIN, y + GAP, legend, size=9, color=MUTED)
-        return canvas.png(height=y + GAP + MARGIN)
+        if explanation.has_support:
+            y = _draw_support(canvas, explanation, y)
+        if explanation.panels:
+            y = _draw_attention(canvas, explanation, y)
+        return canvas.png(height=y + MARGIN)
 
 
 def _draw_photo_and_answers(canvas: "_Canvas", explanation: Explanation, top: float) -> float:
@@ -82,23 +86,52 @@ def _draw_bars(canvas: "_Canvas", answer: Answer, x: float, y: float, width: flo
     return y - 10
 
 
-def _draw_words(canvas: "_Canvas", words: Iterable[Word], colour: str, y: float) -> float:
+def _draw_support(canvas: "_Canvas", explanation: Explanation, y: float) -> float:
+    canvas.text(MARGIN, y + GAP, SUPPORT_HEADING, size=12, weight="bold")
+    y += GAP + 14
+    for side, sentence in explanation.rows.items():
+        y = _draw_words(canvas, side, list(sentence.marked_words()), SHOWN, y)
+    canvas.text(MARGIN, y + 12, "     ".join(SUPPORT_LEGEND), size=9, color=MUTED)
+    return y + 18
+
+
+def _draw_attention(canvas: "_Canvas", explanation: Explanation, y: float) -> float:
+    style: dict[str, Any] = {"size": 12, "weight": "bold"}
+    if explanation.has_support:
+        style = {"size": 10, "color": MUTED}
+    for index, (heading, name) in enumerate(explanation.panels.items()):
+        canvas.text(MARGIN, y + GAP, heading, **style)
+        y += GAP + 14
+        colour = SHADES[index % len(SHADES)]
+        for side, sentence in explanation.rows.items():
+            y = _draw_words(canvas, side, list(sentence.words(name)), colour, y)
+    legend = "Darker: more attention.   Dotted: not in the vocabulary.   Struck out: cut off."
+    canvas.text(MARGIN, y + GAP, legend, size=9, color=MUTED)
+    return y + GAP
+
+
+def _draw_words(canvas: "_Canvas", side: str, words: list[Word], colour: str, y: float) -> float:
+    canvas.text(MARGIN, y + LINE / 2, side.capitalize(), size=10, color=MUTED)
+    height = LINE + MARK_LINE if any(word.mark for word in words) else LINE
     left = MARGIN + SIDE_NAME_WIDTH
     x: float = left
     for word in words:
         shown = _shortened(word.text, MAX_WORD_CHARACTERS)
-        text = canvas.text(0, 0, shown, size=12, color=MUTED if word.cut else INK)
-        width = text.get_window_extent().width / canvas.scale + 8
+        text = canvas.text(0, 0, shown, size=12, color=MUTED if word.cut else INK, ha="center")
+        mark = canvas.text(0, 0, word.mark, size=9, ha="center")
+        width = max(part.get_window_extent().width for part in (text, mark)) / canvas.scale + 8
         if x > left and x + width > WIDTH - MARGIN:
-            x, y = left, y + LINE
-        text.set_position((x + 4, y + LINE / 2 + 4))
-        canvas.box(x, y + 2, width, LINE - 4, colour, alpha=0.8 * word.shade)
+            x, y = left, y + height
+        text.set_position((x + width / 2, y + LINE / 2 + 4))
+        mark.set_position((x + width / 2, y + height - 7))
+        fill = DENIED if word.weight < 0 else colour
+        canvas.box(x, y + 2, width, height - 4, fill, alpha=0.8 * word.shade)
         if word.cut:
             canvas.rule(x + 3, y + LINE / 2, width - 6, MUTED, "-")
         elif word.unknown:
             canvas.rule(x + 3, y + LINE - 5, width - 6, INK, ":")
         x += width + 2
-    return y + LINE + 2
+    return y + height + 2
 
 
 def _shortened(text: str, limit: int) -> str:

@@ -20,7 +20,7 @@ _SCRIPTS = ("request.js", "photo.js", "emoji.js", "form.js")  # Joined into one 
 
 def document(explanations: Iterable[Explanation]) -> str:
     """A whole file, with no script and nothing to fetch."""
-    return _page("what the model attends to", "\n".join(map(figure, explanations)))
+    return _page("the model's answers, explained", "\n".join(map(figure, explanations)))
 
 
 def fragment(explanation: Explanation) -> str:
@@ -63,12 +63,12 @@ def _frame(subtitle: str, body: str, policy: str, style: str) -> str:
 
 def _height(explanation: Explanation) -> int:
     """A guess in pixels, since a frame with no script cannot fit itself. The rest scrolls."""
-    lines = sum(
-        math.ceil(sum(len(word.text) + 2 for word in sentence.words(name)) / 60) or 1
-        for name in explanation.panels.values()
-        for sentence in explanation.sentences.values()
+    panels = 1 if explanation.has_support else len(explanation.panels)  # The rest are folded.
+    lines = panels * sum(
+        math.ceil(sum(max(len(word.text), len(word.mark)) + 2 for word in words) / 60) or 1
+        for words in (sentence.marked_words() for sentence in explanation.rows.values())
     )
     bars = min(len(explanation.answer["probabilities"]), 7)
     answer = max(70 + 40 * bars, 260 if explanation.image else 0)
-    blocks = len(explanation.panels) + len(notes(explanation))
+    blocks = panels + len(notes(explanation))
     return min(130 + answer + 72 * blocks + 48 * lines, 1000)

@@ -2,9 +2,17 @@
 
 import base64
 import io
+from collections.abc import Callable, Iterable
 from html import escape
 
-from export.drawing.explanation import Answer, Explanation, Word
+from export.drawing.explanation import (
+    SUPPORT_HEADING,
+    SUPPORT_LEGEND,
+    Answer,
+    Explanation,
+    Sentence,
+    Word,
+)
 from export.drawing.page import assets, guide
 from export.drawing.page.notes import notes
 from export.drawing.thumbnail import thumbnail
@@ -19,20 +27,12 @@ _CAPTIONS = {
 
 
 def figure(explanation: Explanation) -> str:
-    # With no premise, taking the photo away leaves nothing to answer from.
-    shown = list(explanation.answers.items())[: None if explanation.premise.tokens else 1]
-    answers = "".join(_answer(heading, answer) for heading, answer in shown)
+    answers = "".join(_answer(heading, answer) for heading, answer in explanation.answers.items())
     doubts = "".join(f'<p class="note">{note}</p>' for note in notes(explanation))
-    # The paper's order: the sentences meet last.
-    maps = sorted(explanation.panels.items(), key=lambda panel: panel[1] == "sentence")
-    panels = "".join(
-        _panel(explanation, heading, name, index % HUES)
-        for index, (heading, name) in enumerate(maps)
-    )
     return (
         f'<article class="card"><div class="summary">'
         f'<div class="verdict">{_photo(explanation.image)}{answers}</div>{doubts}</div>'
-        f"{panels}{assets.read('legend.html')}</article>"
+        f"{_support(explanation)}{_attention(explanation)}</article>"
     )
 
 
@@ -63,27 +63,66 @@ def _answer(heading: str, answer: Answer) -> str:
     )
 
 
-def _panel(explanation: Explanation, heading: str, name: str, hue: int) -> str:
-    rows = ""
-    for side, sentence in explanation.sentences.items():
-        words = " ".join(_word(word, name in sentence.attention) for word in sentence.words(name))
-        rows += (
-            f"<dt>{side.capitalize()}</dt>"
-            f'<dd dir="auto" data-side="{side}">{words or "<i>empty</i>"}</dd>'
-        )
-    caption = f'<p class="caption">{_CAPTIONS[name]}</p>' if name in _CAPTIONS else ""
+def _support(explanation: Explanation) -> str:
+    if not explanation.has_support:
+        return ""
+    legend = " ".join(f"<span>{part}</span>" for part in SUPPORT_LEGEND)
     return (
-        f'<section class="panel hue-{hue}"><h2>{escape(heading)}</h2>{caption}'
-        f"<dl>{rows}</dl></section>"
+        f'<section class="panel support"><h2>{SUPPORT_HEADING}</h2><p class="caption">{legend}</p>'
+        f"{_rows(explanation, lambda sentence: map(_marked, sentence.marked_words()))}</section>"
     )
 
 
-def _word(word: Word, weighted: bool) -> str:
+def _attention(explanation: Explanation) -> str:
+    """The attention maps, folded away where the photo's support says more."""
+    # The paper's order: the sentences meet last.
+    maps = sorted(explanation.panels.items(), key=lambda panel: panel[1] == "sentence")
+    if not maps:
+        return ""
+    panels = "".join(
+        _panel(explanation, heading, name, index % HUES)
+        for index, (heading, name) in enumerate(maps)
+    )
+    panels += assets.read("legend.html")
+    if explanation.has_support:
+        return f"<details><summary>Attention in the text</summary>{panels}</details>"
+    return panels
+
+
+def _panel(explanation: Explanation, heading: str, name: str, hue: int) -> str:
+    def words(sentence: Sentence) -> Iterable[str]:
+        return map(_weighted if name in sentence.attention else _word, sentence.words(name))
+
+    caption = f'<p class="caption">{_CAPTIONS[name]}</p>' if name in _CAPTIONS else ""
+    return (
+        f'<section class="panel hue-{hue}"><h2>{escape(heading)}</h2>{caption}'
+        f"{_rows(explanation, words)}</section>"
+    )
+
+
+def _rows(explanation: Explanation, words: Callable[[Sentence], Iterable[str]]) -> str:
+    rows = "".join(
+        f"<dt>{side.capitalize()}</dt>"
+        f'<dd dir="auto" data-side="{side}">{" ".join(words(sentence)) or "<i>empty</i>"}</dd>'
+        for side, sentence in explanation.rows.items()
+    )
+    return f"<dl>{rows}</dl>"
+
+
+def _weighted(word: Word) -> str:
+    digits = 0 if word.weight >= 0.0095 else 1
+    return _word(word, f' data-percent="{100 * word.weight:.{digits}f}"')
+
+
+def _marked(word: Word) -> str:
+    return _word(word, f' data-mark="{word.mark}"' if word.mark else "")
+
+
+def _word(word: Word, attribute: str = "") -> str:
     if word.cut:
         return f'<s class="word">{escape(word.text)}</s>'
     kind = "word unknown" if word.unknown else "word"
-    percent = f' data-percent="{100 * word.weight:.{0 if word.weight >= 0.0095 else 1}f}"'
     return (
-        f'<span class="{kind}" style="--shade:{word.shade:.2f}"{percent if weighted else ""}>'
+        f'<span class="{kind}" style="--shade:{word.shade:.2f}"{attribute}>'
         f"{escape(word.text)}</span>"
     )

@@ -19,13 +19,12 @@ function joinEmoji(row, typed) {
 }
 
 function mergeWords(words, text) {
-  const [first, ...rest] = words;
-  if (first.dataset.percent) {
+  const shade = (word) => Number(word.style.getPropertyValue("--shade"));
+  const [strongest, ...rest] = words.sort((a, b) => shade(b) - shade(a));
+  if (strongest.dataset.percent) {
     const sum = words.reduce((total, word) => total + Number(word.dataset.percent ?? 0), 0);
-    first.dataset.percent = sum.toFixed(sum < 1 ? 1 : 0);
+    strongest.dataset.percent = sum.toFixed(sum < 1 ? 1 : 0);
   }
-  const shades = words.map((word) => Number(word.style.getPropertyValue("--shade")));
-  first.style.setProperty("--shade", Math.max(...shades));
-  first.textContent = text;
+  strongest.textContent = text;
   for (const word of rest) word.remove();
 }
