@@ -9,7 +9,7 @@ import numpy as np
 SIDES = ("premise", "hypothesis")
 MAX_CUT_WORDS_SHOWN = 20
 LEAST_SUPPORT_MARKED = 0.15
-SUPPORT_HEADING = "What the photo says of each word"
+SUPPORT_HEADING = "What the photo says of the hypothesis"
 SUPPORT_LEGEND = ("✓ the photo shows it", "✗ it speaks against it", "no mark: nothing to see")
 
 

@@ -13,7 +13,7 @@ import cadan_tf
 from cadan_tf import presets
 from cadan_tf.presets import finding
 from cadan_tf.runs.answerer import UnsavedModel
-from export.drawing.page.guide import EXAMPLES
+from export.drawing.page.examples import EXAMPLES
 from export.store.card import read_card
 from tests.pipeline import cadan, serving
 

@@ -34,16 +34,24 @@ def fragment(explanation: Explanation) -> str:
 
 
 def form(
-    model_name: str, version: int, takes_photos: bool, labels: Sequence[str] = guide.NLI_LABELS
+    model_name: str,
+    version: int,
+    takes_photos: bool,
+    labels: Sequence[str] = guide.NLI_LABELS,
+    encoder: str = "",
 ) -> str:
-    """The server's page. Its script posts to `explain` and shows the `figure` that comes back."""
+    """The server's page. Its script posts to `explain` and shows the `figure` that comes back.
+
+    `encoder` is the name of the model's image encoder, which tells whether real photos suit it.
+    """
     script = "\n".join(map(assets.read, _SCRIPTS))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     body = assets.fill(
         "form.html",
         photo_state="" if takes_photos else "hidden",
+        download_notice=guide.download_notice(encoder),
         script=script,
-        **guide.parts(labels, takes_photos),
+        **guide.parts(labels, takes_photos, encoder),
     )
     policy = f"{_POLICY}; script-src 'sha256-{digest}'; connect-src 'self'"
     return _page(f"model “{model_name}”, version {version}", body, policy, assets.read("form.css"))

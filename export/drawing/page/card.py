@@ -1,6 +1,5 @@
 """One explanation in HTML, after the paper's Figure 4. Every word and label in it is escaped."""
 
-import base64
 import io
 from collections.abc import Callable, Iterable
 from html import escape
@@ -42,8 +41,7 @@ def _photo(encoded: bytes) -> str:
         return ""
     buffer = io.BytesIO()
     photo.save(buffer, "JPEG", quality=90, subsampling=0)
-    source = f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
-    return f'<img src="{source}" alt="The photo">'
+    return f'<img src="{assets.jpeg_url(buffer.getvalue())}" alt="The photo">'
 
 
 def _answer(heading: str, answer: Answer) -> str:

@@ -10,8 +10,10 @@ const error = document.querySelector("#error");
 const status = document.querySelector("#status");
 const result = document.querySelector("#result");
 const touchScreen = matchMedia("(pointer: coarse)");
+const QUIET_MILLISECONDS = 2000; // A photo that is answered this soon needed no download.
 
 let photo = null;
+let downloadNotice = status.dataset.downloadNotice; // Until a photo has been answered.
 let question = new AbortController();
 
 function clearAnswer() {
@@ -48,23 +50,38 @@ async function ask() {
   if (touchScreen.matches && document.activeElement.matches(".field *")) {
     document.activeElement.blur();
   }
-  status.textContent = "Working…";
-  status.scrollIntoView({ block: "nearest" });
+  showStatus("Working…");
+  const mayDownload = photo && downloadNotice;
+  const wait = mayDownload ? DOWNLOAD_WAIT : USUAL_WAIT;
+  const notice = setTimeout(() => {
+    if (mayDownload && !signal.aborted) showStatus(`Working… ${downloadNotice}`);
+  }, QUIET_MILLISECONDS);
   try {
-    const figure = await fetchFigure({ ...asked, key: key.value.trim() }, signal);
+    const figure = await fetchFigure({ ...asked, key: key.value.trim() }, wait, signal);
+    if (asked.photo) downloadNotice = "";
     if (!signal.aborted) show(figure, asked);
   } catch (failure) {
     if (signal.aborted) return;
     if (failure instanceof KeyRefused) key.closest("label").hidden = false;
     complain(failure.message, failure instanceof KeyRefused ? key : null);
+  } finally {
+    clearTimeout(notice);
   }
+}
+
+function showStatus(text) {
+  status.textContent = text;
+  status.scrollIntoView({ block: "nearest" });
 }
 
 function show(figure, asked) {
   status.textContent = "";
   result.innerHTML = figure; // The server has escaped every word in it.
   for (const row of result.querySelectorAll("[data-side]")) joinEmoji(row, asked[row.dataset.side]);
-  result.querySelector(".summary")?.scrollIntoView({ block: "nearest" });
+  // On a phone: as much of the photo's support as fits under the answer.
+  for (const part of [".support", ".summary"]) {
+    result.querySelector(part)?.scrollIntoView({ block: "nearest" });
+  }
 }
 
 form.addEventListener("submit", (event) => {
@@ -102,7 +119,8 @@ for (const example of document.querySelectorAll("#examples button")) {
   example.addEventListener("click", () => {
     for (const field of sentences) field.value = example.dataset[field.name];
     sentencesChanged();
-    setPhoto(null);
+    const image = example.querySelector("img");
+    setPhoto(image && embeddedPhoto(image));
   });
 }
 
