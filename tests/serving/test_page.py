@@ -1,5 +1,6 @@
 """The server's page and the HTML file, in a real browser."""
 
+import base64
 import shutil
 
 import pytest
@@ -7,6 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from export.drawing import page
 from export.drawing.explanation import Explanation, Sentence
+from export.predicting.questions import Question, explain
+from tests.serving.stand_in import CAT, MODEL
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 MARKUP = "<img src=x onerror=alert(1)> </textarea><script>alert(2)</script> &amp;"
@@ -75,6 +78,21 @@ def ask(tab, premise, hypothesis):
     tab.get_by_label("Hypothesis").press("Enter")
 
 
+def open_for_real_photos(tab, server):
+    """The page of a model with SigLIP, whose questions go to the stand-in."""
+    html = page.form("m", 1, True, encoder="siglip")
+    tab.route(server.page, lambda route: route.fulfill(body=html, content_type="text/html"))
+    tab.route("**/explain", answer)
+    tab.goto(server.page)
+
+
+def answer(route):
+    asked = route.request.post_data_json
+    image = base64.b64decode(asked["image"]["b64"]) if asked["image"] else b""
+    explained = explain(MODEL, Question(asked["premise"], asked["hypothesis"], image))
+    route.fulfill(body=page.figure(explained))
+
+
 def test_typing_dropping_and_removing_a_photo(tab, server, predictor, photo, folder):
     pair = "A dog is in the park.", "It is raining."
     seeing, blind = (answer["label"] for answer in predictor.predict(*pair, [photo, None]))
@@ -110,7 +128,8 @@ def test_an_answer_never_stands_beside_other_inputs(tab, server, photo):
     ask(tab, " ", "It rains.")
     expect(alert).to_have_text("Type a premise, or add a photo.")
     tab.evaluate(DROP, list(photo))
-    expect(tab.locator(".answer h2")).to_have_text(["With the photo"])
+    expect(tab.locator(".answer h2")).to_have_text(["From the photo"])
+    expect(tab.locator("#result dt")).to_have_text(["Hypothesis"])
     tab.get_by_label("Remove the photo").click()
     assert label.count() == 0
 
@@ -166,6 +185,69 @@ def test_meanings_and_examples_are_for_the_three_labels_only():
     other = page.form("m", 1, False, labels=["same", "different"])
     assert "data-premise" not in other
     assert 'id="meanings"' not in other
+
+
+def test_photo_examples_are_for_encoders_of_real_photos_only():
+    assert "CC0" in page.form("m", 1, True, encoder="resnet50")
+    for html in (page.form("m", 1, False), page.form("m", 1, True, encoder="tiny")):
+        assert "CC0" not in html
+        assert "data:image/jpeg" not in html
+
+
+@on_a_phone
+def test_two_photos_give_one_claim_two_answers(tab, server):
+    label, marked = tab.locator(".label"), tab.locator("[data-mark]")
+    open_for_real_photos(tab, server)
+    for name, verdict, mark in (("Cat", "entailment", "✓"), ("Coffee", "contradiction", "✗")):
+        tab.get_by_role("button", name=name).tap()
+        expect(label).to_have_text([verdict])
+        expect(marked).to_have_text(["cat", "looking"])
+        assert mark in marked.first.evaluate("w => getComputedStyle(w, ':after').content")
+        expect(marked.last).to_be_in_viewport(ratio=1)
+        expect(label).to_be_in_viewport(ratio=1)
+        for scheme in ("light", "dark"):
+            tab.emulate_media(color_scheme=scheme)
+            assert tab.evaluate(LOWEST_CONTRAST) >= 4.5
+    expect(tab.get_by_alt_text("The chosen photo")).to_have_js_property("naturalWidth", 450)
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+
+    ask(tab, "It is noon.", "A cat.")
+    expect(label).to_have_text(["contradiction", "neutral"])
+    expect(tab.get_by_role("heading", name="Word attention")).to_be_hidden()
+    tab.get_by_text("Attention in the text").tap()
+    expect(tab.get_by_role("heading", name="Word attention")).to_be_visible()
+
+    tab.get_by_role("button", name="Invoice").tap()
+    expect(tab.locator(".answer h2")).to_have_text(["Answer"])
+    assert tab.locator(".support").count() == 0
+
+
+def test_only_the_first_photo_waits_for_a_download(tab, server):
+    tab.clock.install()
+    open_for_real_photos(tab, server)
+    held = []
+    tab.route("**/explain", lambda route: held.append(route))
+
+    def wait_on(example, minutes):
+        with tab.expect_request("**/explain"):
+            tab.get_by_role("button", name=example).click()
+        tab.clock.fast_forward(minutes * 60_000)
+
+    wait_on("Cat", minutes=10)
+    expect(tab.get_by_role("status")).to_contain_text("800 MB")
+    answer(held.pop())
+    expect(tab.locator(".label")).to_have_text(["entailment"])
+    wait_on("Coffee", minutes=2)
+    expect(tab.get_by_role("alert")).to_contain_text("no answer in 60 seconds")
+    held.pop().abort()
+
+
+@pytest.mark.parametrize("premise", ["", "It is noon."])
+def test_the_support_fits_a_notebook_frame(tab, premise):
+    tab.set_content(page.fragment(explain(MODEL, Question(premise, "A cat is looking.", CAT))))
+    inside = tab.frame_locator("iframe")
+    expect(inside.locator("[data-mark]")).to_have_count(2)
+    assert inside.locator("html").evaluate("root => root.scrollHeight <= innerHeight")
 
 
 @on_a_phone

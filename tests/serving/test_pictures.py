@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import json
 import subprocess
@@ -13,6 +14,9 @@ from export.drawing import fonts, page, picture
 from export.drawing import thumbnail as thumbnails
 from export.drawing.explanation import Word
 from export.drawing.thumbnail import thumbnail
+from export.predicting.predictor import Predictor
+from export.predicting.questions import Question, explain
+from tests.serving.stand_in import CAT, MODEL
 
 
 def explanation(tokens, read=None, maps=("image",)):
@@ -40,6 +44,32 @@ def test_maps_are_found_by_name_and_a_model_may_have_none():
     assert explanation(["a"], maps=["self_match"]).panels == {"Self match attention": "self_match"}
     assert ">dog<" in page.figure(explanation(["dog"], maps=[]))
     assert pixels(explanation([], maps=[])).size
+
+
+def test_the_support_is_a_number_for_each_token_and_no_attention_map():
+    ask = Predictor(MODEL).explain
+    explained = json.loads(json.dumps(ask("It is noon.", "A cat.", CAT)))
+    assert explained["hypothesis"]["photo_support"] == [0, 0.9, 0]
+    assert set(explained["hypothesis"]["attention"]) == {"word", "sentence"}
+    assert explained["without_image"]["label"] == "neutral"
+    assert ask("It is noon.", "A cat.")["hypothesis"]["photo_support"] is None
+
+
+def test_words_are_marked_where_the_photo_says_enough():
+    claim = explain(MODEL, Question("", "cat at" + " x" * 10 + " cat", b"a dog")).hypothesis
+    cat, at, *_, cut = claim.marked_words()
+    assert cat == Word("cat", -0.9, 0.9, mark="✗ −0.9")
+    assert (at, cut) == (Word("at"), Word("cat", cut=True))
+
+
+def test_the_photo_alone_has_one_answer_and_only_the_support():
+    explained = explain(MODEL, Question("", "<b> cat", CAT))
+    assert explained.as_json()["without_image"] is None
+    html = page.figure(explained)
+    for absent in ("Premise", "Without", "attention", "<b>"):
+        assert absent not in html
+    denied = dataclasses.replace(explained.hypothesis, photo_support=[0, -0.9])
+    assert (pixels(explained) != pixels(dataclasses.replace(explained, hypothesis=denied))).any()
 
 
 def test_text_stays_text():
@@ -109,6 +139,7 @@ def test_a_small_file_of_a_huge_image_takes_little_memory():
 def test_explain_gives_both_answers_and_writes_a_png(predictor, photo, folder):
     explained = predictor.explain("A dog.", "It is raining.", photo, out="figure.png")
     assert explained["premise"]["tokens"] == ["a", "dog", "."]
+    assert explained["hypothesis"]["photo_support"] is None
     assert sum(explained["hypothesis"]["attention"]["sentence"]) == pytest.approx(1, abs=1e-4)
     for answer, image in ((explained, photo), (explained["without_image"], None)):
         expected = predictor.predict("A dog.", "It is raining.", image)["probabilities"]
