@@ -3,12 +3,16 @@ import shutil
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import httpx
 import pytest
+import tensorflow as tf
 
+from cadan_tf.evaluation import pictures
 from cadan_tf.runs.settings import Settings
 from cadan_tf.training.train import train
+from tests.model.samples import random_batch, random_model
 from tests.pipeline import BAG, RECIPE, prepare_small, write_pairs
 
 MARKUP = "<b>[link](x)|*</b>"
@@ -58,6 +62,19 @@ def test_pictures(board, tag):
     [*_, last] = board.get("images/images", params={"run": "cadan/tensorboard", "tag": tag}).json()
     png = board.get(f"images/individualImage?{last['query']}").content
     assert png.startswith(b"\x89PNG") and len(png) > 5000
+
+
+def test_the_support_is_pictured_for_the_pairs_with_a_photo(monkeypatch):
+    model, inputs = random_model("cadan_lexical"), random_batch(hypothesis_lengths=(4, 1, 3))
+    batch = {**inputs, "label": [0, 1, 2]}
+    for side, rows in (("premise", inputs["premise_row"]), ("hypothesis", slice(None))):
+        batch[f"{side}_text"] = ["word " * sum(words > 0) for words in inputs[side][rows]]
+    batch = {name: tf.constant(values) for name, values in batch.items()}
+    monkeypatch.setattr(pictures, "draw_png", lambda explanation, **_: explanation)
+    answerer = SimpleNamespace(outputs=lambda _: model(inputs))
+    drawn = list(pictures.attention(answerer, [batch], list("abc")))
+    assert [x.has_support for x in drawn] == list(inputs["has_image"][inputs["premise_row"]])
+    assert all(set(x.panels.values()) == {"sentence", "word"} for x in drawn)
 
 
 def test_mistakes_are_a_table_whose_text_stays_text(board):
