@@ -1,11 +1,17 @@
 """The model-labelled cases in suites/photos/, and the photos that they name."""
 
 import csv
+import functools
 import importlib.util
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import real_data
+from data_pipelines.images.encoders import Encoder, load_encoder
+from data_pipelines.images.features import FeatureCache
 
 FOLDER = real_data.SUITES / "photos"
 STAMPS = Path("/usr/share/tuxpaint/stamps")
@@ -30,3 +36,13 @@ def photo(name: str) -> Path:
     if not (folder / path).is_file():
         sys.exit(f"{name} is missing. Install scikit-image, scikit-learn and {STAMPS}.")
     return folder / path
+
+
+def features(photos: Sequence[Path]) -> np.ndarray:
+    """SigLIP's. They are cached, since each takes half a second."""
+    return np.array(FeatureCache(encoder()).features(photos), np.float32)
+
+
+@functools.cache
+def encoder() -> Encoder:
+    return load_encoder("siglip")

@@ -14,6 +14,7 @@ from data_pipelines.corpora import snli
 
 MODELS = (
     "gated_attention",  # The slowest starts first.
+    "cadan_plus",
     "cadan",
     "inner_attention",
     "lstm",

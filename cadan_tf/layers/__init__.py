@@ -5,6 +5,7 @@ from cadan_tf.layers.attention import Attention
 from cadan_tf.layers.bidirectional import BidirectionalGRU
 from cadan_tf.layers.comparison import Comparison
 from cadan_tf.layers.dropout import Dropout
+from cadan_tf.layers.evidence import Evidence
 from cadan_tf.layers.grounding import Grounding
 from cadan_tf.layers.gru import GRU
 from cadan_tf.layers.image_context import ImageContext
@@ -14,7 +15,6 @@ from cadan_tf.layers.overlap import Overlap
 from cadan_tf.layers.pooling import Pooling
 from cadan_tf.layers.projection import Projection
 from cadan_tf.layers.relations import Relations
-from cadan_tf.layers.verdict import Verdict
 from cadan_tf.layers.word_encoder import WordEncoder
 from cadan_tf.layers.word_table import WordTable
 
@@ -26,6 +26,7 @@ __all__ = [
     "BidirectionalGRU",
     "Comparison",
     "Dropout",
+    "Evidence",
     "Grounding",
     "ImageContext",
     "Matching",
@@ -33,7 +34,6 @@ __all__ = [
     "Pooling",
     "Projection",
     "Relations",
-    "Verdict",
     "WordEncoder",
     "WordTable",
 ]

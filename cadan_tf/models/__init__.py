@@ -5,7 +5,7 @@ from cadan_tf.models.baselines.cenn import cenn, cenn_image
 from cadan_tf.models.baselines.gated_attention import gated_attention
 from cadan_tf.models.baselines.hypothesis_only import hypothesis_only
 from cadan_tf.models.baselines.inner_attention import inner_attention
-from cadan_tf.models.baselines.lstm import lstm
+from cadan_tf.models.baselines.lstm import lstm, lstm_apart
 from cadan_tf.models.baselines.m_rnn import m_rnn
 from cadan_tf.models.baselines.nic import nic
 from cadan_tf.models.baselines.word_by_word import word_by_word
@@ -21,6 +21,7 @@ ARCHITECTURES = {
     build.__name__: build
     for build in (
         lstm,
+        lstm_apart,
         cenn,
         word_by_word,
         inner_attention,

@@ -8,12 +8,12 @@ from cadan_tf.layers import (
     BidirectionalGRU,
     Comparison,
     Dropout,
+    Evidence,
     Grounding,
     Matching,
     Overlap,
     Pooling,
     Relations,
-    Verdict,
     WordTable,
 )
 from cadan_tf.layers.relations import Relation
@@ -89,6 +89,6 @@ def cadan_lexical(config: ModelConfig) -> keras.Model:
         claim = (ops.take(x, pairs.hypothesis, 0) for x in (pairs.spellings[0], words))
         photo, has_photo = map(pairs.per_pair, (pairs.image_features, pairs.has_image))
         findings, maps["hypothesis_photo_support"] = grounding(*claim, b_mask, photo, has_photo)
-        verdict = Verdict(dtype="float32", name="photo_logits")
-        logits = verdict(logits, findings, has_photo, ops.any(a_mask, axis=1))
+        evidence = Evidence(dtype="float32", name="photo_logits")
+        logits = evidence(logits, findings, has_photo, ops.any(a_mask, axis=1))
     return pairs.model("cadan_lexical", logits, **maps)

@@ -9,7 +9,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from cadan_tf.layers import ImageContext, Relations, WordEncoder, WordTable
+from cadan_tf.layers import Evidence, Grounding, ImageContext, Relations, WordEncoder, WordTable
 from cadan_tf.models import ARCHITECTURES, ModelConfig
 from data_pipelines.base.errors import CadanError
 from data_pipelines.batching.packing import INPUTS
@@ -78,6 +78,13 @@ def standardise_images(model: keras.Model, moments: np.ndarray) -> None:
         if isinstance(layer, ImageContext):
             layer.mean.assign(mean)
             layer.scale.assign(1 / (deviation + floor))
+
+
+def freeze_photos(model: keras.Model) -> None:
+    """Where no photo gives these layers a gradient, weight decay would only wear them down."""
+    for layer in model.layers:
+        if isinstance(layer, Grounding | Evidence):
+            layer.trainable = False
 
 
 def trainable_parameters(model: keras.Model) -> int:

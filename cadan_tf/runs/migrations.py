@@ -9,9 +9,12 @@ from typing import Any
 
 Manifest = dict[str, Any]
 
+RENAMED = {"lstm": "lstm_apart"}  # The networks of format 1 whose names went to others.
+
 
 def _from_format_1(manifest: Manifest) -> Manifest:
     settings = manifest["settings"] | {"wordnet": None, "inherits": False}
+    settings["model"] = RENAMED.get(settings["model"], settings["model"])
     settings["recipe"] = {"teacher_temperature": 2.0} | settings["recipe"]
     return manifest | {"settings": settings, "parent": None, "photos": None}
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cadan_tf.runs.bundle import Bundle
+from cadan_tf.runs.migrations import RENAMED
 from cadan_tf.runs.recipes import NETWORK, RECIPES
 from cadan_tf.runs.run import MANIFEST, Run
 from cadan_tf.runs.settings import Settings
@@ -35,6 +36,8 @@ def choose_settings(
         theirs = {key: getattr(parent.settings.recipe, key) for key in sizes}
         recipe = dataclasses.replace(recipe, **theirs)
     earlier = parent.settings if parent else resumed
+    if earlier and model and RENAMED.get(model) == earlier.model:
+        model = None  # The command that made that run still means its network.
     return Settings(
         model=model or (earlier.model if earlier else DEFAULT_MODEL),
         recipe_name=recipe_name,

@@ -149,11 +149,14 @@ def _models(
         if not (relations := architectures.relations(judged)):
             raise CadanError(f"--wordnet: {settings.model} has no thesaurus. Use cadan_lexical.")
         relations.remember(thesaurus.words, thesaurus.links)
-    if cluster.name == "single" and settings.precision == "float32":
-        return words, judged, judged
-    with cluster.strategy.scope():
-        model = architectures.build(settings.model, config, settings.precision)
-    model.set_weights(judged.get_weights())
+    model = judged
+    if cluster.name != "single" or settings.precision != "float32":
+        with cluster.strategy.scope():
+            model = architectures.build(settings.model, config, settings.precision)
+        model.set_weights(judged.get_weights())
+    if kept:
+        architectures.freeze_photos(model)
+        architectures.freeze_photos(judged)
     return words, model, judged
 
 

@@ -1,9 +1,11 @@
 """Starts a model from a trained one's weights, with new words and other labels."""
 
+from typing import Any
+
 import keras
 import numpy as np
 
-from cadan_tf.layers import Grounding, ImageContext, Relations, Verdict
+from cadan_tf.layers import Evidence, Grounding, ImageContext, Relations
 from cadan_tf.runs import architectures
 from cadan_tf.runs.bundle import Bundle
 from cadan_tf.training.thesaurus import Thesaurus
@@ -32,7 +34,7 @@ class WarmStart:
         if relations:
             facts = np.pad(relations.words.numpy(), [(0, len(self._new_words)), (0, 0)])
             self.thesaurus = Thesaurus(facts, relations.links.numpy())
-        self.concept_sizes: dict[str, int] = {}  # For the new model's config.
+        self.concept_sizes: dict[str, Any] = {}  # For the new model's config.
         for layer in self._model.layers:
             if isinstance(layer, Grounding) and self._same_photos:
                 table = layer.concepts
@@ -43,7 +45,7 @@ class WarmStart:
         layers = self._matching_layers(model)
         for old_layer, layer in layers:
             gives_logits = layer is layers[-1][1] or layer.name.endswith("logits")
-            of_photos = isinstance(layer, ImageContext | Grounding | Verdict)
+            of_photos = isinstance(layer, ImageContext | Grounding | Evidence)
             fresh = of_photos and not self._same_photos
             for old, new in zip(old_layer.weights, layer.weights, strict=True):
                 value = old.numpy()

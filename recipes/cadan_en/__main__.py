@@ -3,13 +3,16 @@
 import argparse
 import shutil
 from pathlib import Path
+from typing import Any
 
-from benchmarks import accuracy
+import cadan_tf
+from benchmarks import accuracy, photos
 from cadan_tf import presets
 from cadan_tf.presets import preset
 from cadan_tf.runs.run import Run
 from export.store.card import EXTRAS, read_card, write_card
 from recipes.cadan_en import card, stages
+from recipes.cadan_en.photo.adding import add_photo
 
 VERSION = presets.BASE / "1"
 
@@ -22,17 +25,26 @@ def main() -> None:
     options = parser.parse_args()
 
     if options.graph_only:
-        description = preset.Preset(presets.NAME, VERSION).card()
-        shutil.rmtree(VERSION / EXTRAS)
-        preset.write_graph(VERSION, description)
+        _finish(VERSION, preset.Preset(presets.NAME, VERSION).card())
         return
     numbers = range(1, 1 + len(stages.STAGES))
     runs = [Run(stages.trained(options.out, number, options.wordnet)) for number in numbers]
-    shutil.rmtree(VERSION, ignore_errors=True)
-    preset.write_weights(runs[-1], VERSION)
-    preset.write_graph(VERSION, {})
+    text, blind = options.out / "photo" / "text", options.out / "photo" / "blind"
+    preset.write_weights(runs[-1], text)
+    _finish(text)
+    for folder in (VERSION, blind):
+        labeller = stages.student(options.out, options.wordnet)
+        add_photo(text, labeller, folder, options.wordnet, blind=folder is blind)
+        _finish(folder)
     (presets.BASE / "WORDNET_LICENSE").write_text(card.wordnet_licence(options.wordnet))
-    write_card(VERSION, card.describe(runs, accuracy.shipped_scores()) | read_card(VERSION))
+    scores = accuracy.shipped_scores() | {"photos": photos.scores(cadan_tf.load(), "test", blind)}
+    write_card(VERSION, card.describe(runs, scores) | read_card(VERSION))
+
+
+def _finish(folder: Path, description: dict[str, Any] | None = None) -> None:
+    """Gives packed weights their graph and card, in place of any earlier ones."""
+    shutil.rmtree(folder / EXTRAS, ignore_errors=True)
+    preset.write_graph(folder, description or {})
 
 
 if __name__ == "__main__":

@@ -77,6 +77,7 @@ def test_the_public_surface():
         *("Alignment", "Attention", "Dropout", "GRU", "ImageContext", "LSTM", "Matching"),
         *("Pooling", "Projection", "WordEncoder"),
         *("BidirectionalGRU", "Comparison", "Overlap", "Relations", "WordTable"),
+        *("Evidence", "Grounding"),
     }
 
 

@@ -15,6 +15,7 @@ from PIL import Image
 import cadan_tf
 from cadan_tf.evaluation.splits import answer_split
 from cadan_tf.runs.run import Run
+from cadan_tf.training.choosing import choose_settings
 from cadan_tf.training.train import train
 from data_pipelines.base.errors import CadanError
 from data_pipelines.dataset.stored import DataSet
@@ -69,3 +70,14 @@ def test_a_newer_format_is_refused(stored, manifest, opener):
     path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 99}))
     with pytest.raises(CadanError, match=r"format 99.*Upgrade CADAN"):
         opener(stored / manifest.partition("/")[0])
+
+
+def test_an_lstm_of_format_1_keeps_its_network(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format_1.tar.xz"), tmp_path, filter="data")
+    file = tmp_path / "stopped" / "run.json"
+    manifest = json.loads(file.read_bytes())
+    manifest["settings"]["model"] = "lstm"
+    file.write_text(json.dumps(manifest))
+    assert Run(file.parent).settings.model == "lstm_apart"
+    assert choose_settings(file.parent, None, "lstm", None, {}, False).model == "lstm_apart"
+    assert choose_settings(tmp_path / "new", None, "lstm", None, {}, False).model == "lstm"

@@ -7,8 +7,14 @@ from cadan_tf.models import ARCHITECTURES
 from data_pipelines.readers import ReadOptions, read_pairs
 from tests.pipeline import export_small, train_small
 
+# Each of these has only layers that another model has, and `test_invariants` runs them all.
+PARTS_OF_OTHERS = {
+    *("cadan_no_image_attention", "cadan_no_sentence_attention"),
+    *("cenn", "hypothesis_only", "lstm_apart", "nic"),
+}
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
+
+@pytest.mark.parametrize("name", [name for name in ARCHITECTURES if name not in PARTS_OF_OTHERS])
 def test_training_saving_and_export(name, features_data, scene_files, scene_features, tmp_path):
     run = train_small(features_data, tmp_path / "run", xla=True, model=name, max_steps=3)
     assert (run.metrics()["steps"], run.metrics()["xla"]) == (3, True)

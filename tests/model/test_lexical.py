@@ -1,12 +1,16 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from cadan_tf import layers
+from cadan_tf.layers.concepts import RELATIVES, Concepts
 from cadan_tf.layers.relations import Relation
+from cadan_tf.models import cadan_lexical
 from cadan_tf.training.thesaurus import build_thesaurus
 from data_pipelines.text.vocabulary import RESERVED, UNKNOWN, character_ids
-from tests.model.samples import random_batch, random_model, randomise
+from tests.model.samples import CONFIG, random_batch, random_model, randomise
 
 RELATED = {
     "dogs animal": Relation.NARROWER,
@@ -83,11 +87,36 @@ def test_both_directions_in_one_loop_equal_two_grus():
     np.testing.assert_allclose(run([both]), run(ways), atol=1e-5)
 
 
-def test_a_photo_only_adds_to_the_texts_answer():
+def test_without_a_photo_the_answer_is_the_texts_own():
     model, batch = random_model("cadan_lexical"), random_batch()
-    seen = model(batch)["logits"].numpy()
-    for weight in model.get_layer("photo_logits").weights:
-        weight.assign(0 * weight)
-    blind, has_photo = model(batch)["logits"].numpy(), batch["has_image"][batch["premise_row"]]
-    assert seen[~has_photo] == pytest.approx(blind[~has_photo])
-    assert seen[has_photo] != pytest.approx(blind[has_photo])
+    text = cadan_lexical(dataclasses.replace(CONFIG, feature_size=0))
+    for layer in text.layers:
+        if layer.weights:
+            layer.set_weights(model.get_layer(layer.name).get_weights())
+    seen, has_photo = model(batch), batch["has_image"][batch["premise_row"]]
+    blind = text(batch | {"image_features": batch["image_features"][:, :1]})["logits"].numpy()
+    assert seen["logits"][~has_photo].numpy() == pytest.approx(blind[~has_photo])
+    assert seen["logits"][has_photo].numpy() != pytest.approx(blind[has_photo])
+    support = seen["hypothesis_photo_support"].numpy()
+    assert np.array_equal(support != 0, has_photo[:, None] & (batch["hypothesis"] > 0))
+    assert np.abs(support).max() <= 1
+
+
+def test_a_concept_is_measured_against_its_rivals_and_by_its_kinds():
+    names = ["", "hot dog", "hot", "dog", "cat", "animal"]
+    layer = Concepts(len(names), len(names))
+    layer.build((None, None), (None, len(names)))
+    relatives = np.zeros((len(names), 2, RELATIVES))
+    relatives[3, 0, 0], relatives[4, 0, 0], relatives[5, 1, :2] = 4, 3, (3, 4)
+    layer.rows.assign(np.arange(len(names)))
+    layer.table.assign(np.eye(len(names)))
+    layer.compounds.assign([[2], [3]])
+    layer.relatives.assign(relatives.reshape(len(names), -1))
+
+    words = np.array([[3, 4, 5, 0], [4, 2, 3, 2]], np.int32)
+    assert layer.rows_of(words).numpy().tolist() == [[3, 4, 5, 0], [4, 1, 1, 2]]
+    dog, cat, animal, padding = layer(words, np.array([[0, 0, 0, 4, 3, 0]] * 2, "f")).numpy()[0]
+    own, by_kinds, over_rivals = 1, 4, 6
+    assert (dog[own], cat[own], animal[own]) == pytest.approx((0.8, 0.6, 0))
+    assert dog[over_rivals] == pytest.approx(np.tanh(0.2)) == -cat[over_rivals]
+    assert animal[by_kinds] == pytest.approx(0.8) and not padding.any()

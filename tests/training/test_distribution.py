@@ -2,6 +2,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import tensorflow as tf
 
 from cadan_tf.models import cadan as build_cadan
 from cadan_tf.runs.run import Run
-from cadan_tf.training.distribution import Cluster
+from cadan_tf.training.distribution import PATIENCE_SECONDS, Cluster
 from cadan_tf.training.feed import Feed
 from cadan_tf.training.step import Step
 from tests.model.samples import CONFIG
@@ -130,18 +131,22 @@ def test_two_workers_reach_the_weights_of_one_device(one_batch, on_one_device, t
     assert "dev accuracy" in chief_said and "dev accuracy" not in other_said
 
 
-def test_a_killed_worker_ends_the_job_which_then_resumes(text_data, tmp_path):
+def test_a_killed_or_silent_worker_ends_the_job_which_then_resumes(text_data, tmp_path):
     def flags(out):
         sizes = [*SMALL_FLAGS, "--set=batch_size=24", "--set=shapes=1", "--epochs=2"]
         model = [f"--model={BAG}", "--strategy=multi_worker", "--checkpoint_steps=5"]
         return ["train", f"--data={text_data.path}", f"--out={tmp_path / out}", *sizes, *model]
 
-    with workers(*flags("broken")) as (chief, other):
-        wait_for(lambda: any(tmp_path.glob("broken/checkpoints/step-*")), chief)
-        other.kill()
-        said = chief.communicate(timeout=400)[1]
-    assert chief.returncode == 1
-    assert "another worker stopped" in said and "Traceback" not in said
+    def checkpoints():
+        return set(tmp_path.glob("broken/checkpoints/step-*"))
+
+    for number in (signal.SIGKILL, signal.SIGSTOP):
+        with workers(*flags("broken")) as (chief, other):
+            wait_for(lambda earlier=checkpoints(): checkpoints() - earlier, chief)  # noqa: B008
+            other.send_signal(number)
+            said = chief.communicate(timeout=PATIENCE_SECONDS / 5)[1]
+        assert chief.returncode == 1
+        assert "another worker stopped" in said and "Traceback" not in said
 
     with workers(*flags("broken")) as processes:
         assert all("Resuming after step" in said for _, said in finish(processes))

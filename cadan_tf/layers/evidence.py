@@ -7,12 +7,12 @@ from cadan_tf.layers.tensor import Shape, Tensor, flipped
 
 
 @keras.saving.register_keras_serializable("cadan")
-class Verdict(keras.Layer):
+class Evidence(keras.Layer):
     """Gives logits, which without a photo are the text's own.
 
     It is called on the text's logits `[batch, labels]`, the findings of `Grounding`, and two
-    booleans `[batch]`: which rows have a photo, and which a premise. What the text makes of a photo's
-    missing premise is dropped. Every weight has the labels on its last axis.
+    booleans `[batch]`: which rows have a photo, and which a premise. A photo with no premise is
+    judged alone. Every weight has the labels on its last axis.
     """
 
     def build(self, logits_shape: Shape, findings_shape: Shape) -> None:
