@@ -34,10 +34,11 @@ def run(options: command.Flags) -> None:
     command.require(options, "train", "out")
 
     from data_pipelines.images.encoders import load_encoder
-    from data_pipelines.images.finetuning import finetune
+    from data_pipelines.images.finetuning import check_can_finetune, finetune
     from data_pipelines.images.last_block import Schedule
     from data_pipelines.images.photo_words import read_photos
 
+    check_can_finetune(options.image_encoder)  # Before anything is downloaded.
     out = Path(options.out).expanduser()
     photos = read_photos(options.train, reader_flags.read_options(options), options.max_photos)
     encoder = load_encoder(options.image_encoder, options.image_weights)

@@ -9,7 +9,7 @@ from absl import flags
 from cadan_tf.cli import command, reader_flags
 from data_pipelines.base.errors import CadanError
 
-ENCODERS = ["resnet50", "resnet18", "vgg19", "tiny", "none"]
+ENCODERS = ["resnet50", "resnet18", "vgg19", "siglip", "tiny", "none"]
 
 
 def define_flags() -> None:

@@ -20,6 +20,7 @@ from data_pipelines.base.errors import CadanError
 from data_pipelines.base.paths import Place
 from data_pipelines.batching.packing import Tensors
 from data_pipelines.dataset.stored import ENCODER, DataSet, own_files
+from data_pipelines.images.encoders import is_kept_by_name
 from data_pipelines.text.tokenizer import Tokenizer
 
 MANIFEST, WORDS, BEST, METRICS = "run.json", "vocabulary.json", "best.keras", "metrics.json"
@@ -50,7 +51,7 @@ class Run(Bundle):
         kept = self._manifest["photos"]  # The parent's, where the data set has none.
         self.feature_size = kept["feature_size"] if kept else self.data.feature_size
         self.image_encoder = kept["image_encoder"] if kept else self.data.image_encoder
-        if self.image_encoder:
+        if self.image_encoder and not is_kept_by_name(self.image_encoder):
             self.encoder_folder = self.path / "data" / ENCODER
 
     def __fspath__(self) -> str:

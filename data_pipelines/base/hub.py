@@ -5,6 +5,7 @@ from pathlib import Path
 
 import huggingface_hub
 from huggingface_hub import errors
+from tqdm import tqdm
 
 from data_pipelines.base import console, retries
 from data_pipelines.base.errors import CadanError
@@ -14,6 +15,7 @@ SCHEME = "hf://"
 # The commits with which CADAN's defaults were measured. `NAME@main` takes the newest instead.
 PINNED = {
     "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
@@ -56,6 +58,12 @@ def fetch(address: str, *files: str, remedy: str = "") -> Snapshot:
     return Snapshot(name, revision, folder)
 
 
+def url(model: str, file: str) -> str:
+    """Where a browser gets a file of a pinned model."""
+    name = model.removeprefix(SCHEME)
+    return f"https://huggingface.co/{name}/resolve/{PINNED[name]}/{file}"
+
+
 def _file(name: str, revision: str, file: str, remedy: str) -> Path:
     model, has_answered = f"{SCHEME}{name}", False
     try:
@@ -63,12 +71,13 @@ def _file(name: str, revision: str, file: str, remedy: str) -> Path:
         if isinstance(cached, str):
             return Path(cached)
         # Offline, a download retries at length before it gives up. This request does not.
-        url = huggingface_hub.hf_hub_url(name, file, revision=revision)
-        retries.patiently(
-            lambda: huggingface_hub.get_hf_file_metadata(url, timeout=_PROBE_SECONDS), model
+        link = huggingface_hub.hf_hub_url(name, file, revision=revision)
+        metadata = retries.patiently(
+            lambda: huggingface_hub.get_hf_file_metadata(link, timeout=_PROBE_SECONDS), model
         )
         has_answered = True
-        console.notice(f"Downloading {file} of {name}.")
+        size = f" ({tqdm.format_sizeof(metadata.size, 'B')})" if metadata.size else ""
+        console.notice(f"Downloading {file} of {name}{size}.")
         return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
     except (errors.HFValidationError, errors.RepositoryNotFoundError):
         raise CadanError(

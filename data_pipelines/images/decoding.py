@@ -47,16 +47,19 @@ _REFUSALS = {
 
 
 @tf.function(autograph=False)
-def decode(image: tf.Tensor, size: int) -> tf.Tensor:
+def decode(image: tf.Tensor, size: int, method: str = "bilinear") -> tf.Tensor:
     """A scalar string as float32 [size, size, 3] in 0..255: upright, over white, and squashed.
 
+    `method` is "bilinear", or "bicubic", which gives the pixels that Pillow's filter does.
     A file that can't be used raises `tf.errors.InvalidArgumentError`: see `plain_message`.
     """
     small_enough = require(tf.strings.length(image) <= MAX_PHOTO_BYTES, TOO_MANY_BYTES)
     with tf.control_dependencies([small_enough]):
         file = FileBytes(tf.identity(image))
+    # SigLIP's features show it when a JPEG's decoder shrinks it to near the final size.
+    jpeg_size = 4 * size if method == "bicubic" else size
     readers = {
-        r"\xff\xd8\xff": functools.partial(formats.read_jpeg, file, size),
+        r"\xff\xd8\xff": functools.partial(formats.read_jpeg, file, jpeg_size),
         r"\x89PNG\r\n\x1a\n": functools.partial(formats.read_png, file),
         r"RIFF....WEBP": functools.partial(formats.read_webp, file),
         r"GIF8[79]a": functools.partial(formats.read_gif, file),
@@ -66,7 +69,7 @@ def decode(image: tf.Tensor, size: int) -> tf.Tensor:
     refusal = tf.gather([""] * len(readers) + list(_REFUSALS.values()), kind)
     with tf.control_dependencies([require(kind < len(readers), refusal)]):
         pixels, exif = tf.switch_case(tf.identity(kind), list(readers.values()))
-    return upright(_squash(pixels, size), exif)
+    return upright(_squash(pixels, size, method), exif)
 
 
 def _first_match(patterns: list[str], file: FileBytes) -> tf.Tensor:
@@ -77,14 +80,14 @@ def _first_match(patterns: list[str], file: FileBytes) -> tf.Tensor:
     return tf.argmax(tf.cast(matches, tf.int32), output_type=tf.int32)
 
 
-def _squash(pixels: tf.Tensor, size: int) -> tf.Tensor:
+def _squash(pixels: tf.Tensor, size: int, method: str) -> tf.Tensor:
     """Narrows a band of rows at a time, so that a large image is never whole in float32."""
     height, width = tf.shape(pixels)[0], tf.shape(pixels)[1]
     rows = _BAND_PIXELS // tf.maximum(width, size)
 
     def add_band(top: tf.Tensor, narrowed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         band = _over_white(tf.cast(pixels[top : top + rows], tf.float32))
-        band = tf.image.resize(band, [tf.shape(band)[0], size], antialias=True)
+        band = tf.image.resize(band, [tf.shape(band)[0], size], method, antialias=True)
         return top + rows, tf.concat([narrowed, band], axis=0)
 
     _, narrowed = tf.while_loop(
@@ -94,7 +97,13 @@ def _squash(pixels: tf.Tensor, size: int) -> tf.Tensor:
         shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, size, 3])),
         parallel_iterations=1,
     )
+    if method == "bicubic":  # Pillow rounds after each pass.
+        return _as_bytes(tf.image.resize(_as_bytes(narrowed), [size, size], method, antialias=True))
     return tf.clip_by_value(tf.image.resize(narrowed, [size, size], antialias=True), 0, 255)
+
+
+def _as_bytes(pixels: tf.Tensor) -> tf.Tensor:
+    return tf.clip_by_value(tf.floor(pixels + 0.5), 0, 255)
 
 
 def _over_white(pixels: tf.Tensor) -> tf.Tensor:

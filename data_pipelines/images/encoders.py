@@ -4,23 +4,27 @@ import dataclasses
 import functools
 import hashlib
 import json
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import keras
 import numpy as np
+import safetensors
 import tensorflow as tf
 
 from data_pipelines.base import hub
 from data_pipelines.base.errors import CadanError
-from data_pipelines.images import decoding, networks
+from data_pipelines.images import decoding, networks, siglip
 
-NAMES = (*networks.PRETRAINED, "tiny")
+NAMES = (*networks.PRETRAINED, "tiny", siglip.NAME)
+SIGLIP_VARIABLE = "CADAN_SIGLIP_WEIGHTS"
 FORMAT_VERSION = 1
 CHUNK = 8
 """Images encoded at once, which bounds memory: VGG19's first layers take 26 MB for each."""
 
 _DESCRIPTION, _MODEL = "encoder.json", "encoder.keras"
+_SIGLIP = siglip.MODEL, siglip.WEIGHTS
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -42,6 +46,16 @@ class Encoder:
     def feature_size(self) -> int:
         return self.model.output_shape[-1]
 
+    @property
+    def resampling(self) -> str:
+        """The filter with which a photo is brought to `size`."""
+        return "bicubic" if self.name == siglip.NAME else "bilinear"
+
+    @property
+    def identity(self) -> dict[str, str]:
+        """What data sets, runs and model cards record of it."""
+        return {"name": self.name, "fingerprint": self.fingerprint}
+
     @functools.cached_property
     def fingerprint(self) -> str:
         """Changes with anything that changes the features: weights, scaling or decoding."""
@@ -52,7 +66,7 @@ class Encoder:
             # By name, since the order of parallel branches is Keras's to choose.
             for layer in sorted(self.model.get_layer(part).layers, key=lambda layer: layer.name):
                 for weight in layer.get_weights():
-                    digest.update(weight.astype("<f4").tobytes())
+                    digest.update(np.ascontiguousarray(weight, "<f4").data)
         return digest.hexdigest()
 
     @functools.cached_property
@@ -71,7 +85,7 @@ class Encoder:
         def add_chunk(features: tf.Tensor) -> list[tf.Tensor]:
             done = tf.shape(features)[0]
             pixels = tf.map_fn(
-                lambda image: decoding.decode(image, self.size),
+                lambda image: decoding.decode(image, self.size, self.resampling),
                 distinct[done : done + CHUNK],
                 fn_output_signature=tf.TensorSpec([self.size, self.size, 3]),
                 parallel_iterations=1,
@@ -117,19 +131,59 @@ class Encoder:
 def load_encoder(name: str, weights: str | None = None) -> Encoder:
     """The named encoder, with published weights or with those that `weights` names.
 
-    That is `hf://MODEL[@REVISION]` or a folder: a KerasHub or timm preset, or a saved encoder,
-    which names its own architecture.
+    That is `hf://MODEL[@REVISION]` or a folder: a KerasHub or timm preset, SigLIP's checkpoint,
+    or a saved encoder, which names its own architecture.
     """
     if name not in NAMES:
         raise CadanError(f"--image_encoder {name}: choose one of {', '.join(NAMES)}.")
+    if weights and Path(weights, _DESCRIPTION).expanduser().is_file():
+        return Encoder.open(Path(weights).expanduser())
+    if name == siglip.NAME:
+        return _siglip(weights or os.environ.get(SIGLIP_VARIABLE) or siglip.MODEL)
     if weights is None:
         return Encoder(name, networks.tiny_network()) if name == "tiny" else _published(name)
     if weights.startswith(hub.SCHEME):
         return _from_hub(name, weights)
-    folder = Path(weights).expanduser()
-    if (folder / _DESCRIPTION).is_file():
-        return Encoder.open(folder)
-    return Encoder(name, _from_preset_folder(name, folder))
+    return Encoder(name, _from_preset_folder(name, Path(weights).expanduser()))
+
+
+def is_kept_by_name(identity: Mapping[str, str]) -> bool:
+    """Whether data sets and runs only name the encoder. A copy of SigLIP would take 372 MB."""
+    return identity["fingerprint"] == siglip.FINGERPRINT
+
+
+def fetch_encoder(identity: Mapping[str, str]) -> Encoder:
+    """The published encoder that a model names and does not hold."""
+    encoder = load_encoder(identity["name"])
+    if encoder.identity != identity:
+        remedy = (
+            f"Unset {SIGLIP_VARIABLE}, or set it to the file at {hub.url(*_SIGLIP)}."
+            if is_kept_by_name(identity)
+            else "Export its run again, with the encoder."
+        )
+        raise CadanError(
+            f"This model was trained on the features of {encoder.name} with other weights than "
+            f"those found here. {remedy}"
+        )
+    return encoder
+
+
+def _siglip(address: str) -> Encoder:
+    remedy = (
+        f"Photos need SigLIP's weights (813 MB): download {hub.url(*_SIGLIP)} on any machine, "
+        f"and set {SIGLIP_VARIABLE} to that file's path."
+    )
+    path, source = Path(address).expanduser(), None
+    if address.startswith(hub.SCHEME):
+        snapshot = hub.fetch(address, siglip.WEIGHTS, remedy=remedy)
+        path, source = snapshot.folder, str(snapshot)
+    try:
+        model = siglip.network(path / siglip.WEIGHTS if path.is_dir() else path)
+    except (OSError, TypeError, ValueError, safetensors.SafetensorError) as error:
+        raise CadanError(
+            f"{path}: it does not load as {siglip.NAME} ({_first_line(error)}). {remedy}"
+        ) from error
+    return Encoder(siglip.NAME, model, source)
 
 
 def _published(name: str) -> Encoder:

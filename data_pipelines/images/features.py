@@ -34,7 +34,7 @@ class FeatureCache:
 
     def __init__(self, encoder: Encoder) -> None:
         self.path = cache_folder("features") / f"{encoder.name}-{encoder.fingerprint}.sqlite"
-        self._size = encoder.size
+        self._size, self._resampling = encoder.size, encoder.resampling
         self._encode = tf.function(
             lambda pixels: encoder.model(pixels, training=False),
             input_signature=[tf.TensorSpec(encoder.model.input_shape)],
@@ -53,7 +53,7 @@ class FeatureCache:
                     salt = CORRECTED.get(image[:2], b"")
                     digest = digests[path] = hashlib.sha256(image + salt).digest()
                     if digest not in waiting and not _has(database, digest):
-                        waiting[digest] = decode_photo(image, self._size)
+                        waiting[digest] = decode_photo(image, self._size, self._resampling)
                 except UnusablePhoto as reason:
                     reasons[path] = str(reason)
                 if len(waiting) == CHUNK:

@@ -19,7 +19,7 @@ import tensorflow as tf
 from data_pipelines.base import atomic, console
 from data_pipelines.base.cache import cache_folder
 from data_pipelines.base.errors import CadanError
-from data_pipelines.images import networks
+from data_pipelines.images import networks, siglip
 from data_pipelines.images.encoders import CHUNK, Encoder
 from data_pipelines.images.last_block import LastBlock, Schedule
 from data_pipelines.images.photo_words import Photo, Split, word_targets
@@ -49,6 +49,7 @@ def finetune(
     encoder: Encoder, photos: Sequence[Photo], settings: Schedule, out: Path, overwrite: bool
 ) -> Report:
     """Writes the fine-tuned encoder to the folder `out`. `encoder` itself does not change."""
+    check_can_finetune(encoder.name)
     with atomic.sole_writer(out):
         _refuse_occupied(out, overwrite)
         model = keras.models.clone_model(encoder.model, recursive=True)
@@ -62,6 +63,15 @@ def finetune(
             Encoder(encoder.name, model, encoder.source).save(folder)
             (folder / _REPORT).write_text(json.dumps(dataclasses.asdict(report), indent=2) + "\n")
     return report
+
+
+def check_can_finetune(name: str) -> None:
+    if name == siglip.NAME:
+        raise CadanError(
+            f"--image_encoder {name}: only a convolutional encoder can be fine-tuned here "
+            f"({', '.join(networks.PRETRAINED)}). To fit cadan_en to your photos, give pairs that "
+            "have them to `cadan finetune`."
+        )
 
 
 def _refuse_occupied(out: Path, overwrite: bool) -> None:

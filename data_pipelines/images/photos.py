@@ -28,8 +28,8 @@ def read_photo(path: Path) -> bytes:
         raise UnusablePhoto(f"The image file cannot be read: {error.strerror}.") from None
 
 
-def decode_photo(image: bytes, size: int) -> tf.Tensor:
+def decode_photo(image: bytes, size: int, method: str = "bilinear") -> tf.Tensor:
     try:
-        return decoding.decode(tf.constant(image), size)
+        return decoding.decode(tf.constant(image), size, method)
     except tf.errors.InvalidArgumentError as error:
         raise UnusablePhoto(plain_message(error)) from None

@@ -14,7 +14,7 @@ from data_pipelines.base import atomic, console, manifest
 from data_pipelines.base.errors import CadanError
 from data_pipelines.dataset import stored
 from data_pipelines.dataset.stored import DataSet, Split
-from data_pipelines.images.encoders import load_encoder
+from data_pipelines.images.encoders import is_kept_by_name, load_encoder
 from data_pipelines.preparing import statistics
 from data_pipelines.preparing.builder import write_shards
 from data_pipelines.preparing.intake import Intake
@@ -120,8 +120,9 @@ def _build(sources: Sources, staging: Staging, folder: Path) -> None:
     if moments is not None:
         np.save(folder / stored.FEATURE_MOMENTS, moments)
         if isinstance(photos, EncodedPhotos):
-            photos.encoder.save(folder / stored.ENCODER)
-            encoder = {"name": photos.encoder.name, "fingerprint": photos.encoder.fingerprint}
+            encoder = photos.encoder.identity
+            if not is_kept_by_name(encoder):
+                photos.encoder.save(folder / stored.ENCODER)
     description = {
         "format_version": stored.FORMAT_VERSION,
         "fingerprint": hashlib.sha256(digest).hexdigest(),

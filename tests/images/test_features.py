@@ -35,7 +35,7 @@ def decoded(monkeypatch):
     """The bytes of each photo that gets decoded."""
     seen, decode = [], features.decode_photo
     monkeypatch.setattr(
-        features, "decode_photo", lambda image, size: seen.append(image) or decode(image, size)
+        features, "decode_photo", lambda image, *how: seen.append(image) or decode(image, *how)
     )
     return seen
 
