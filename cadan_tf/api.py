@@ -242,6 +242,7 @@ def export(
     out: Place,
     *,
     xla: bool = False,
+    without_encoder: bool = False,
     not_worse_on: Pairs | None = None,
     image_features: Place | None = None,
     **reading: Any,
@@ -249,7 +250,8 @@ def export(
     """Writes a run, or "cadan_en", as the next version of a SavedModel under `out`.
 
     It gives that version's folder. With `not_worse_on`, a model that scores below the live version
-    on those pairs is refused.
+    on those pairs is refused. `without_encoder` leaves the image encoder out: CADAN then fetches
+    it at the first photo, and TF Serving takes only text and features.
     """
     quieten_tensorflow()
     read = _read_options(reading)
@@ -261,7 +263,7 @@ def export(
     if not_worse_on is not None:
         measure, source = bundle.settings.recipe.select_by, as_source(not_worse_on, "not_worse_on")
         gate = Gate(source, measure, read, feature_finder(image_features))
-    return export_run(bundle, _folder(out), xla=xla, gate=gate)
+    return export_run(bundle, _folder(out), xla=xla, with_encoder=not without_encoder, gate=gate)
 
 
 class Finetuned(Predictor):
@@ -292,7 +294,8 @@ def finetune(
 ) -> Finetuned:
     """Prepares, trains, scores and exports, in `out/data`, `out/run` and `out/model`.
 
-    It needs no network. `preparing` takes `dev`, `test` and the other keywords of `prepare`.
+    Text needs no network. Photos go through the parent's encoder, and `out/model` only names that
+    if it is SigLIP. `preparing` takes `dev`, `test` and the other keywords of `prepare`.
     """
     quieten_tensorflow()
     from cadan_tf.evaluation.splits import parent_scores
@@ -314,7 +317,7 @@ def finetune(
     )
     split = "test" if "test" in data.splits else "dev"
     before, after = parent_scores(parent, run, split), evaluate(run, split=split)
-    version = export(run, out / "model")
+    version = export(run, out / "model", without_encoder=run.encoder_folder is None)
     model = Finetuned(finding.open_model(version), source=os.path.realpath(version))
     model.before, model.after = before, after
     was = f"{before['accuracy']:.1%} before, " if before else ""

@@ -13,6 +13,9 @@ def define_flags() -> None:
     flags.DEFINE_string("run", None, "The run's folder, or cadan_en.")
     flags.DEFINE_string("out", None, "The base folder, which holds the numbered versions.")
     flags.DEFINE_bool("xla", False, "Compile the network with XLA. Stock TF Serving disables it.")
+    flags.DEFINE_bool(
+        "without_encoder", False, "Leave the image encoder out. TF Serving then reads no photos."
+    )
     flags.DEFINE_string(
         "not_worse_on", None, "Refuse a model that scores below the live one on this pair file."
     )
@@ -26,7 +29,8 @@ def run(options: command.Flags) -> None:
 
     command.require(options, "run", "out")
     version = api.export(
-        **command.given(options, "run", "out", "xla", "not_worse_on", "image_features"),
+        **command.given(options, "run", "out", "xla", "without_encoder"),
+        **command.given(options, "not_worse_on", "image_features"),
         **vars(reader_flags.read_options(options)),
     )
     text = f"Wrote {version}.\nNext: cadan serve --model_base_path {options.out}"

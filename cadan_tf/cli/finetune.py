@@ -2,7 +2,7 @@
 
     cadan finetune --train pairs.csv --out DIR
 
-It needs no download, and leaves DIR/data, DIR/run and DIR/model.
+It leaves DIR/data, DIR/run and DIR/model. Only pairs with photos need a download: the encoder.
 """
 
 from absl import flags

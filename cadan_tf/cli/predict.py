@@ -1,6 +1,7 @@
 """Answers one pair, or every row of a file.
 
     cadan predict --premise "The invoice has not been paid." --hypothesis "The invoice was paid."
+    cadan predict --hypothesis "A dog is running on a beach." --image dog.jpg
     cadan predict --model BASE --premise "A dog runs." --hypothesis "It is wet." --image dog.jpg
     cadan predict --url http://localhost:8501 --input pairs.xlsx --output answers.csv
 

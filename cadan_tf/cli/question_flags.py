@@ -17,7 +17,7 @@ def define() -> None:
     model_flags.define()
     flags.DEFINE_string("premise", None, "The sentence that is taken as true.")
     flags.DEFINE_string("hypothesis", None, "The sentence to judge.")
-    flags.DEFINE_string("image", None, "The photo that goes with --premise and --hypothesis.")
+    flags.DEFINE_string("image", None, "A photo, beside --premise or in its place.")
     flags.DEFINE_string("input", None, "A file of pairs, or - for standard input.")
     reader_flags.define()
     command.define_json_flag()
@@ -39,7 +39,10 @@ def _pair(options: command.Flags) -> Pair:
     if options.hypothesis is None or (
         options.premise is None and not (options.no_premise or options.image)
     ):
-        raise CadanError("Give --premise and --hypothesis, or a file of pairs as --input.")
+        raise CadanError(
+            "Give --premise and --hypothesis, or --image and --hypothesis, "
+            "or a file of pairs as --input."
+        )
     premise, hypothesis = (
         os.fsencode(text).decode(errors="replace")  # A shell passes bytes, whatever its locale.
         for text in ("" if options.no_premise else options.premise or "", options.hypothesis)

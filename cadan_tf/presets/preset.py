@@ -9,6 +9,7 @@ import functools
 import gzip
 import json
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,9 @@ class Preset(Bundle):
         self._stored = migrations.migrated(stored)
         self.settings = Settings.from_dict(self._stored["settings"])
         self.labels = self._stored["labels"]
+        self.config = ModelConfig(**self._stored["config"])
+        self.feature_size = self.config.feature_size
+        self.image_encoder = self._stored.get("image_encoder")
 
     @property
     def words(self) -> list[str]:
@@ -50,7 +54,7 @@ class Preset(Bundle):
         return Tokenizer.from_json(self._stored["tokenizer"])
 
     def load_best(self) -> tuple[keras.Model, Best]:
-        model = architectures.build(self.settings.model, ModelConfig(**self._stored["config"]))
+        model = architectures.build(self.settings.model, self.config)
         weights = packed.read_weights(self._folder)
         for weight in model.weights:
             weight.assign(weights[weight.path])
@@ -65,7 +69,8 @@ class Preset(Bundle):
             tf.constant(self.tokenizer.spell(list(side))) for side in (_SAMPLE, _SAMPLE.values())
         )
         rows = len(_SAMPLE)
-        photos = tf.zeros([rows, 1]), tf.zeros([rows], tf.bool)
+        features = tf.random.stateless_normal([rows, self.feature_size or 1], seed=[0, 0])
+        photos = features, tf.constant([self.sees_images, False])
         vocabulary, lengths = Vocabulary(self.words), self.settings.lengths
         batch = pack(vocabulary, lengths, premises, *photos, hypotheses, tf.range(rows))
         return batch | {"premise_text": premises, "hypothesis_text": hypotheses}
@@ -87,11 +92,38 @@ def write_weights(run: Bundle, folder: Path) -> None:
         relation_slots=relations.slots if relations else 1,
         **{key: getattr(run.settings.recipe, key) for key in NETWORK},
     )
+    _write_bundle(run, folder, config, best, None)
+    packed.write_weights(folder, weights, tables=[words.table.path])
+
+
+def write_model(
+    source: Bundle,
+    folder: Path,
+    model: keras.Model,
+    config: ModelConfig,
+    image_encoder: dict[str, str] | None = None,
+    tables: Iterable[keras.Variable] = (),
+) -> None:
+    """Packs `model`, built from `config`, with the words, labels and temperature of `source`.
+
+    `source` may be the preset in `folder` itself. The word table is kept in 8 bits, and so is each
+    matrix of `tables`.
+    """
+    _write_bundle(source, folder, config, source.load_best()[1], image_encoder)
+    weights = {weight.path: weight.numpy() for weight in model.weights}
+    coarse = (architectures.word_table(model), *tables)
+    packed.write_weights(folder, weights, [table.path for table in coarse if table is not None])
+
+
+def _write_bundle(
+    run: Bundle, folder: Path, config: ModelConfig, best: Best, encoder: dict[str, str] | None
+) -> None:
     stored = {
         "format_version": migrations.FORMAT_VERSION,
         "settings": dataclasses.asdict(dataclasses.replace(run.settings, init_from=None)),
         "config": dataclasses.asdict(config),
         "best": dataclasses.asdict(best),
+        "image_encoder": encoder,
         "labels": run.labels,
         "words": run.words,
         # A few training sentences quote Chinese, and segmenting it would slow every request.
@@ -99,13 +131,13 @@ def write_weights(run: Bundle, folder: Path) -> None:
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / BUNDLE).write_bytes(gzip.compress(json.dumps(stored).encode(), mtime=0))
-    packed.write_weights(folder, weights, tables=[words.table.path])
 
 
 def write_graph(folder: Path, card: dict[str, Any]) -> None:
-    """Adds today's graph and the card. The weights stay as they are."""
+    """Adds today's graph, without the image encoder, and the card. The weights stay as they are."""
     with unpadded.allow():
-        writer.write_version(Preset(folder.parent.name, folder).servable(), folder, card)
+        servable = Preset(folder.parent.name, folder).servable(with_encoder=False)
+        writer.write_version(servable, folder, card)
     for unused in ("variables", "assets"):
         shutil.rmtree(folder / unused)
     (folder / "fingerprint.pb").unlink()

@@ -10,7 +10,7 @@ from cadan_tf.layers import unpadded
 from cadan_tf.runs.bundle import Bundle
 from data_pipelines.base.graph_errors import plain_message
 from data_pipelines.batching.packing import Lengths, Tensors, inputs_of
-from export.predicting import forks
+from export.predicting import fetching, forks
 from export.predicting.local import shaped
 from export.predicting.model import BadInput, Columns
 
@@ -40,11 +40,18 @@ class UnsavedModel:
         forks.check()
         self.labels = bundle.labels
         self.lengths: Lengths = bundle.settings.lengths
-        self.signatures = bundle.servable().signatures()
+        servable = bundle.servable(with_encoder=bundle.encoder_folder is not None)
+        self.signatures = servable.signatures()
+        absent = servable.absent_encoder
+        self._encoder = fetching.shared(absent) if absent else None
         self._traced: dict[str, Any] = {}
 
     def run(self, signature: str, inputs: Columns) -> Columns:
         forks.check()
+        if self._encoder and (
+            answered := fetching.answer_photos(self, self._encoder, signature, inputs)
+        ):
+            return answered
         function, specs = self.signatures[signature]
         if signature not in self._traced:
             with unpadded.allow():

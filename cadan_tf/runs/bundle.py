@@ -11,7 +11,7 @@ from cadan_tf.layers import BidirectionalGRU
 from cadan_tf.runs.settings import Settings
 from data_pipelines.batching.batches import Batcher
 from data_pipelines.batching.packing import Tensors
-from data_pipelines.images.encoders import Encoder
+from data_pipelines.images.encoders import Encoder, fetch_encoder
 from data_pipelines.text.tokenizer import Tokenizer
 from data_pipelines.text.vocabulary import Vocabulary
 from export.saving.signatures import Servable
@@ -36,7 +36,7 @@ class Bundle(abc.ABC):
     no_premise: bool = False
     feature_size: int = 0
     image_encoder: dict[str, str] | None = None  # Its name and fingerprint.
-    encoder_folder: Path | None = None
+    encoder_folder: Path | None = None  # None for a published one, which is fetched by name.
 
     @property
     @abc.abstractmethod
@@ -71,9 +71,12 @@ class Bundle(abc.ABC):
     def sees_images(self) -> bool:
         return bool(self.feature_size) and self.settings.image_control != "none"
 
-    def servable(self, xla: bool = False) -> Servable:
+    def servable(self, xla: bool = False, with_encoder: bool = True) -> Servable:
         model, best = self.load_best()
-        folder = self.encoder_folder if self.sees_images else None
+        named, encoder = self.image_encoder if self.sees_images else None, None
+        if named and with_encoder:
+            folder = self.encoder_folder
+            encoder = Encoder.open(folder) if folder else fetch_encoder(named)
         return Servable(
             model=model,
             tokenizer=self.tokenizer,
@@ -81,7 +84,8 @@ class Bundle(abc.ABC):
             labels=self.labels,
             lengths=self.settings.lengths,
             feature_size=self.feature_size * self.sees_images,
-            encoder=Encoder.open(folder) if folder else None,
+            encoder=encoder,
+            absent_encoder=None if encoder else named,
             temperature=best.temperature,
             no_premise=self.no_premise,
             xla=xla,

@@ -11,7 +11,7 @@ import tensorflow as tf
 from cadan_tf.layers import unpadded
 from cadan_tf.runs.answerer import Answerer
 from cadan_tf.runs.bundle import Bundle
-from data_pipelines.base import console
+from data_pipelines.base import console, hub
 from data_pipelines.base.errors import CadanError
 from export.predicting.local import LocalModel
 from export.saving import writer
@@ -25,13 +25,17 @@ def export_run(
     base: Path,
     *,
     xla: bool = False,
+    with_encoder: bool = True,
     gate: Callable[[Path, Path | None], None] | None = None,
 ) -> Path:
     """Adds the best model as the next version under `base`, and gives its folder.
 
     `gate` gets the new version's folder and the live one's, and may refuse the new by raising.
     """
-    servable = run.servable(xla)
+    try:
+        servable = run.servable(xla, with_encoder)
+    except hub.HubUnreachable as error:
+        raise hub.HubUnreachable(f"{error} Or export with --without_encoder.") from None
 
     def check(new: Path, live: Path | None) -> None:
         _check_against_run(new, run, servable)

@@ -13,10 +13,10 @@ from data_pipelines.base.errors import CadanError
 from data_pipelines.base.graph_errors import plain_message
 from data_pipelines.base.tensorflow_internals import callable_of
 from export.drawing.explanation import SIDES
-from export.predicting import forks
+from export.predicting import fetching, forks
 from export.predicting.loading import load_into
 from export.predicting.model import BadInput, Columns
-from export.store.card import EXTRAS, WARMUP, read_card
+from export.store.card import EXTRAS, WARMUP, absent_encoder, read_card
 
 
 class LocalModel:
@@ -24,14 +24,20 @@ class LocalModel:
 
     `tf.saved_model.load` would first rebuild every function as a Python object, which nearly
     doubles the time to load, and competes for the interpreter with the requests being served.
+
+    A photo may have to wait for an encoder that the export leaves out. Without `wait_for_encoder`
+    it raises `EncoderNeeded` instead.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, wait_for_encoder: bool = True) -> None:
         forks.check()
         card = read_card(folder)
         self.folder = folder
         self.labels: list[str] = card["labels"]
         self.lengths = [card["limits"][f"{side}_tokens_read"] for side in SIDES]
+        absent = absent_encoder(card)
+        self._encoder = fetching.shared(absent) if absent else None
+        self._waits = wait_for_encoder
         self._closed = False
         self._calls: dict[str, _Call] = {}
         weakref.finalize(self, self._calls.clear)  # At exit, before TensorFlow is torn down.
@@ -56,6 +62,10 @@ class LocalModel:
         forks.check()
         if self._closed:
             raise RuntimeError(f"{self.folder}: this model is closed.")
+        if self._encoder and (
+            outputs := fetching.answer_photos(self, self._encoder, signature, inputs, self._waits)
+        ):
+            return outputs
         if signature not in self._calls:
             self._calls[signature] = _Call(self._session, self.signatures[signature])
         try:
@@ -77,7 +87,7 @@ class LocalModel:
             raise self._damaged(error) from None
 
     def close(self) -> None:
-        self._closed = True
+        self._closed, self._encoder = True, None
         self._calls.clear()
         self._session.close()
 

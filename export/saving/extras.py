@@ -15,8 +15,9 @@ BATCHING = "batching.config"
 _BATCHING = """\
 # For --enable_batching --batching_parameters_file, on a server that gets only the signatures
 # `text` and `features`. One failing row fails all who share its batch, and photos do fail.
-# Do not turn on large batch splitting: `explain` pads each piece to its own longest sentence, and
-# TF Serving joins the pieces as if they were equally wide, which mixes up rows or ends the process.
+# Do not turn on large batch splitting: `explain` and `explain_features` pad each piece to its own
+# longest sentence, and TF Serving joins the pieces as if they were equally wide, which mixes up
+# rows or ends the process.
 max_batch_size { value: 256 }
 batch_timeout_micros { value: 2000 }
 max_enqueued_batches { value: 64 }

@@ -8,6 +8,15 @@ from data_pipelines.readers.limits import MAX_SENTENCE_BYTES
 MAX_ROWS = 4096
 MAX_EXPLAINED_TOKENS = 1_000_000  # Rows times the longest sentence, which `explain` pads all to.
 
+PRECOMPUTED = (
+    "This model was trained on precomputed features, so it cannot read an image. "
+    "Send image_features to the signature named features."
+)
+ENCODER_LEFT_OUT = (
+    "This export does not hold its image encoder, so this server cannot read an image. "
+    "Use `cadan serve`, which fetches the encoder, or run `cadan export`, which puts it in."
+)
+
 
 def request(premise: tf.Tensor, hypothesis: tf.Tensor, **others: tf.Tensor) -> list[tf.Operation]:
     """TF Serving does not compare the lengths of a request's columns, so the graph does."""
@@ -33,12 +42,8 @@ def finite(features: tf.Tensor) -> tf.Operation:
     )
 
 
-def no_image(image: tf.Tensor) -> tf.Operation:
-    return require(
-        tf.reduce_all(tf.equal(image, "")),
-        "This model was trained on precomputed features, so it cannot read an image. "
-        "Send image_features to the signature named features.",
-    )
+def no_image(image: tf.Tensor, why: str) -> tf.Operation:
+    return require(tf.reduce_all(tf.equal(image, "")), why)
 
 
 def explainable(lengths: tf.Tensor) -> tf.Operation:

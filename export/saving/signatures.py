@@ -20,15 +20,10 @@ from data_pipelines.images.encoders import Encoder
 from data_pipelines.text.tokenizer import Tokenizer
 from data_pipelines.text.vocabulary import UNKNOWN, Vocabulary
 from export.saving import guards
+from export.saving.examples import parse_examples
 
 Features = tuple[tf.Tensor, tf.Tensor]  # Features, and whether each row has any.
 Signature = tuple[Callable[..., Tensors], list[tf.TensorSpec]]
-
-_EXAMPLE = {
-    "premise": tf.io.FixedLenFeature([], tf.string),
-    "hypothesis": tf.io.FixedLenFeature([], tf.string),
-    "image": tf.io.FixedLenFeature([], tf.string, default_value=""),
-}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -42,6 +37,7 @@ class Servable:
     lengths: Lengths
     feature_size: int  # 0 for a model that takes no notice of images.
     encoder: Encoder | None = None
+    absent_encoder: dict[str, str] | None = None  # The name and fingerprint of one left out.
     temperature: float = 1.0
     no_premise: bool = False
     xla: bool = False
@@ -58,21 +54,22 @@ class Servable:
             "classify": (self.classify, strings("inputs")),
         }
         if self.feature_size:
-            photos = [
+            specs = [
+                *strings("premise", "hypothesis"),
                 tf.TensorSpec([None, self.feature_size], tf.float32, "image_features"),
                 tf.TensorSpec([None], tf.bool, "has_image"),
             ]
-            signatures["features"] = (self.features, strings("premise", "hypothesis") + photos)
-        if self.encoder:
+            signatures["features"] = (self.features, specs)
+            if self.absent_encoder:
+                signatures["explain_features"] = (self.explain_features, specs)
+        if self.encoder or self.absent_encoder:
             signatures["embed_image"] = (self.embed_image, strings("image"))
         return signatures
 
     def serving_default(
         self, premise: tf.Tensor, hypothesis: tf.Tensor, image: tf.Tensor
     ) -> Tensors:
-        with tf.control_dependencies(guards.request(premise, hypothesis, image=image)):
-            tokenized, photos = self._tokenize(premise, hypothesis), self._photos(image)
-        return self._answer(self._outputs(tokenized, photos))
+        return self._answer(self._outputs(*self._read_image(premise, hypothesis, image)))
 
     def text(self, premise: tf.Tensor, hypothesis: tf.Tensor) -> Tensors:
         with tf.control_dependencies(guards.request(premise, hypothesis)):
@@ -86,26 +83,46 @@ class Servable:
         image_features: tf.Tensor,
         has_image: tf.Tensor,
     ) -> Tensors:
-        checks = guards.request(
-            premise, hypothesis, image_features=image_features, has_image=has_image
-        )
-        with tf.control_dependencies([*checks, guards.finite(image_features)]):
-            tokenized = self._tokenize(premise, hypothesis)
-            photos = tf.identity(image_features), tf.identity(has_image)
-        return self._answer(self._outputs(tokenized, photos))
+        read = self._read_features(premise, hypothesis, image_features, has_image)
+        return self._answer(self._outputs(*read))
 
     def embed_image(self, image: tf.Tensor) -> Tensors:
-        assert self.encoder is not None
         with tf.control_dependencies([guards.row_count(tf.size(image))]):
-            return {"image_features": self.encoder.embed(image)}
+            if photos := self._photos(image):
+                return {"image_features": photos[0]}
+            return {"image_features": tf.zeros([tf.size(image), self.feature_size])}
 
     def classify(self, inputs: tf.Tensor) -> Tensors:
-        scores = self.serving_default(**tf.io.parse_example(inputs, _EXAMPLE))["probabilities"]
+        scores = self.serving_default(**parse_examples(inputs))["probabilities"]
         return {"classes": tf.tile([list(self.labels)], [tf.size(inputs), 1]), "scores": scores}
 
     def explain(self, premise: tf.Tensor, hypothesis: tf.Tensor, image: tf.Tensor) -> Tensors:
+        return self._explained(*self._read_image(premise, hypothesis, image))
+
+    def explain_features(
+        self,
+        premise: tf.Tensor,
+        hypothesis: tf.Tensor,
+        image_features: tf.Tensor,
+        has_image: tf.Tensor,
+    ) -> Tensors:
+        return self._explained(*self._read_features(premise, hypothesis, image_features, has_image))
+
+    def _read_image(
+        self, premise: tf.Tensor, hypothesis: tf.Tensor, image: tf.Tensor
+    ) -> tuple[list[tf.Tensor], Features | None]:
         with tf.control_dependencies(guards.request(premise, hypothesis, image=image)):
-            tokenized, photos = self._tokenize(premise, hypothesis), self._photos(image)
+            return self._tokenize(premise, hypothesis), self._photos(image)
+
+    def _read_features(
+        self, premise: tf.Tensor, hypothesis: tf.Tensor, features: tf.Tensor, has_image: tf.Tensor
+    ) -> tuple[list[tf.Tensor], Features]:
+        checks = guards.request(premise, hypothesis, image_features=features, has_image=has_image)
+        with tf.control_dependencies([*checks, guards.finite(features)]):
+            photos = tf.identity(features), tf.identity(has_image)
+            return self._tokenize(premise, hypothesis), photos
+
+    def _explained(self, tokenized: list[tf.Tensor], photos: Features | None) -> Tensors:
         outputs = self._outputs(tokenized, photos)
         explained = self._answer(outputs)
         for side, texts, limit in zip(Lengths._fields, tokenized, self.lengths, strict=True):
@@ -132,8 +149,10 @@ class Servable:
     def _photos(self, image: tf.Tensor) -> Features | None:
         if self.encoder:
             return self.encoder.embed(image), tf.not_equal(image, "")
-        if self.feature_size:
-            guards.no_image(image)
+        if self.absent_encoder:
+            guards.no_image(image, guards.ENCODER_LEFT_OUT)
+        elif self.feature_size:
+            guards.no_image(image, guards.PRECOMPUTED)
         return None
 
     def _outputs(self, tokenized: list[tf.Tensor], photos: Features | None) -> Tensors:

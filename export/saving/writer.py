@@ -9,17 +9,25 @@ import keras
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
-from data_pipelines.base import atomic
+from data_pipelines.base import atomic, console
 from data_pipelines.base.errors import CadanError
 from data_pipelines.images import formats
 from data_pipelines.readers.limits import MAX_PHOTO_BYTES, MAX_SENTENCE_BYTES
 from export.saving import guards
 from export.saving.extras import write_extras
 from export.saving.signatures import Servable
-from export.store.card import read_card, write_card
+from export.store.card import absent_encoder, read_card, write_card
 from export.store.versions import GRAPH_FILE, version_folders
 
-INTERFACE = ("labels", "image_encoder", "feature_size", "no_premise", "xla", "limits")
+INTERFACE = (
+    "labels",
+    "image_encoder",
+    "holds_encoder",
+    "feature_size",
+    "no_premise",
+    "xla",
+    "limits",
+)
 """The keys of a model card that describe the export itself."""
 
 
@@ -88,7 +96,8 @@ def _interface(servable: Servable) -> dict[str, Any]:
     encoder = servable.encoder
     return {
         "labels": list(servable.labels),
-        "image_encoder": encoder and {"name": encoder.name, "fingerprint": encoder.fingerprint},
+        "image_encoder": encoder.identity if encoder else servable.absent_encoder,
+        "holds_encoder": encoder is not None,
         "feature_size": servable.feature_size,
         "no_premise": servable.no_premise,
         "xla": servable.xla,
@@ -123,3 +132,8 @@ def _check_compatible(card: Mapping[str, Any], live: Path) -> None:
                 f"{live}: the live version has {describe(before)}, and this run has "
                 f"{describe(card)}. That would break its clients. Export to another --out."
             )
+    if absent_encoder(card) and not absent_encoder(before):
+        console.notice(
+            f"warning: {live} holds the image encoder and the new version does not, "
+            "so TF Serving will refuse photos from now on."
+        )

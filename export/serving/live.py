@@ -144,7 +144,7 @@ class LiveModel:
     def _load(self, number: int, folder: Path, stamp: stamps.Stamp) -> Version:
         for pipe in stamps.pipes(stamp):
             raise CadanError(f"{pipe}: this is a pipe, not a file. Remove it.")
-        model = LocalModel(folder)
+        model = LocalModel(folder, wait_for_encoder=False)
         try:
             if self._live is None:
                 sentences = np.array([b"A dog runs across a field."], object)

@@ -8,15 +8,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from data_pipelines.readers.limits import MAX_SENTENCE_BYTES
+from export.predicting.fetching import EncoderNeeded
 from export.predicting.model import BadInput, Columns
 from export.serving import memory
 from export.serving.admission import SMALL_BYTES
 from export.serving.batching import Batcher, cut, joined
 from export.serving.lanes import CORES, Lane
 from export.serving.version import Version
+from export.serving.waiting_room import WaitingRoom
 
 # Not photos, which gain nothing by it; nor `explain`, whose width is that of its longest row.
 MERGED_SIGNATURES = ("text", "features")
+UNSLICED_SIGNATURES = ("explain", "explain_features")
 MERGED_ROWS, MERGED_TEXT_BYTES = 16, 8 << 10
 MEDIUM_ROWS, MEDIUM_BYTES = 64, 8 << 20
 SLICE_ROWS, SLICE_PHOTOS = 256, 8
@@ -33,7 +36,10 @@ class Scheduler:
     a client leaves. Only the event loop calls it.
     """
 
-    def __init__(self, settled: threading.Event, observe_rows: Callable[[int], None]) -> None:
+    def __init__(
+        self, settled: threading.Event, observe_rows: Callable[[int], None], max_queue: int
+    ) -> None:
+        self._waiting_room = WaitingRoom(max(max_queue // 2, 1))
         self._settled = settled
         self._observe_rows = observe_rows
         self._batcher = Batcher(Lane("small", len(MERGED_SIGNATURES), settled), observe_rows)
@@ -76,7 +82,8 @@ class Scheduler:
         lane = self._medium if medium else self._large
         if signature == "serving_default" and rows > 1:
             return await self._with_shared_photos(lane, version, inputs, photos)
-        slice_rows = {"explain": rows, "embed_image": SLICE_PHOTOS}.get(signature, SLICE_ROWS)
+        slice_rows = SLICE_PHOTOS if signature == "embed_image" else SLICE_ROWS
+        slice_rows = rows if signature in UNSLICED_SIGNATURES else slice_rows
         return await self._in_slices(lane, version, signature, inputs, slice_rows)
 
     async def tidy(self) -> None:
@@ -125,10 +132,13 @@ class Scheduler:
         return await self._run(lane, run)
 
     async def _run(self, lane: Lane, job: Callable[..., T], *arguments: Any) -> T:
-        try:
-            return await lane.run(job, *arguments)
-        finally:
-            self._used.add(lane)
+        while True:
+            try:
+                return await lane.run(job, *arguments)
+            except EncoderNeeded as needed:
+                await self._waiting_room.until_loaded(needed.encoder)
+            finally:
+                self._used.add(lane)
 
 
 def _row_count(inputs: Columns) -> int:

@@ -23,7 +23,7 @@ class Service:
         self.access = Access(settings, on_loopback)
         self.admission = Admission(settings.max_body_mb, settings.max_queue)
         self.monitor = Monitor(self.live, self.admission, settings.access_log)
-        self.scheduler = Scheduler(self.live.settled, self.monitor.observe_rows)
+        self.scheduler = Scheduler(self.live.settled, self.monitor.observe_rows, settings.max_queue)
         self.started = asyncio.Event()  # Set once the first version has loaded, or none could.
 
     async def until_loaded(self) -> None:

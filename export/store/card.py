@@ -34,3 +34,8 @@ def read_card(version: Path) -> dict[str, Any]:
             f"up to format {FORMAT_VERSION}. Upgrade CADAN."
         )
     return card
+
+
+def absent_encoder(card: Mapping[str, Any]) -> dict[str, str] | None:
+    """The name and fingerprint of an image encoder that the export needs and does not hold."""
+    return None if card.get("holds_encoder", True) else card["image_encoder"]

@@ -59,7 +59,7 @@ def test_a_base_with_no_sound_version_is_refused(tmp_path):
 def watched(tmp_path, monkeypatch):
     """A watcher on real folders. A version is a file `model`, which costs nothing to load."""
 
-    def load(folder):
+    def load(folder, **_):
         (folder / "model").read_text()
         nothing = dict.fromkeys(["run", "warm_up", "close"], lambda *_: None)
         return types.SimpleNamespace(labels=[], signatures={}, **nothing)
