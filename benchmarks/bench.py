@@ -17,12 +17,14 @@ from benchmarks import timing
 from cadan_tf import presets
 from cadan_tf.startup import quiet
 
-SHIPPED = ("shipped_speed", "serving_load")
+SHIPPED = ("shipped_speed", "photo_speed", "serving_load")
 PAPER = ("training_speed", "serving_speed", "prepare_scale")
 TARGETS = {
     "batches_over_peer": (">=", 25),
     "singly_over_peer": (">=", 4),
     "first_answer_over_import": ("<=", 2),
+    "photo_over_pytorch": ("<=", 1.2),
+    "photo_cosine": (">=", 0.999),
     "ready_over_import": ("<=", 2.5),
     "load.clients_over_one": (">=", 4),
     "load.swap_loaded_over_idle": ("<=", 2),

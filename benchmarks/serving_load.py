@@ -34,7 +34,7 @@ from PIL import Image
 from export.predicting.client import KEY_VARIABLE
 from export.serving.options import ServerOptions
 from export.store import versions
-from export.store.card import read_card
+from export.store.card import absent_encoder, read_card
 
 PAIRS = Path(__file__).parent / "suites" / "everyday_dev.tsv"
 MIX = {"text": 70, "photo": 25, "bad_photo": 5}
@@ -77,7 +77,8 @@ def measure(base: Path, seconds: float = 60, clients: int = 32) -> dict[str, Any
     The mixed load outlasts `seconds` if it must, to hold a round of faults, the swap and another.
     """
     live = versions.locate(base)
-    with_photos = read_card(live)["image_encoder"] is not None
+    card = read_card(live)  # An encoder that is fetched midway would count as leaked memory.
+    with_photos = card["image_encoder"] is not None and not absent_encoder(card)
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("1", "staged-2", "staged-3"):
             shutil.copytree(live, Path(scratch, name)).chmod(0o755)

@@ -1,6 +1,8 @@
+import functools
 import json
 import os
 from pathlib import Path
+from unittest import mock
 
 import filelock
 import numpy as np
@@ -18,7 +20,7 @@ os.environ.setdefault(
 
 WORDNET = Path("/usr/share/wordnet")
 # A test that uses one of these trains, exports or serves, or is in a file where most tests do.
-SLOW_FIXTURES = {"made_once", "server", "wordnet", "real_data"}
+SLOW_FIXTURES = {"made_once", "server", "wordnet", "real_data", "siglip"}
 SLOW_FILES = (
     *("tests/cli/", "tests/formats/", "tests/training/", "tests/model/test_invariants"),
     *("tests/images/test_encoders", "tests/images/test_finetuning", "tests/teaching/test_teach"),
@@ -63,10 +65,25 @@ def shipped():
 
 
 @pytest.fixture(scope="session")
-def shipped_export(made_once):
-    import cadan_tf
+def siglip():
+    """The published encoder, which from here on is built once for all who ask for it."""
+    from data_pipelines.base.hub import HubUnreachable
+    from data_pipelines.images import encoders
 
-    return made_once("shipped_export", lambda path: cadan_tf.export("cadan_en", path))
+    with mock.patch.object(encoders, "_siglip", functools.cache(encoders._siglip)):
+        try:
+            encoder = encoders.load_encoder("siglip")
+        except HubUnreachable:
+            pytest.skip("SigLIP is not cached, and the model hub cannot be reached")
+        yield encoder
+
+
+@pytest.fixture(scope="session")
+def shipped_export(made_once, siglip):
+    from cadan_tf.presets.finding import open_bundle
+    from tests.pipeline import export_small
+
+    return made_once("shipped_export", lambda path: export_small(open_bundle("cadan_en"), path))
 
 
 @pytest.fixture(scope="session")

@@ -57,6 +57,8 @@ def train(
             console.notice(f"{out} is already trained with these settings.")
             return Run(out).metrics() or {}
 
+        if parent:
+            _warn_of_another_encoder(parent, data)
         words, model, judged = _models(data, settings, cluster, parent)
         if fresh:
             Run.create(out, settings, data, words, parent)
@@ -154,6 +156,17 @@ def _models(
         model = architectures.build(settings.model, config, settings.precision)
     model.set_weights(judged.get_weights())
     return words, model, judged
+
+
+def _warn_of_another_encoder(parent: Bundle, data: DataSet) -> None:
+    theirs = parent.image_encoder
+    if theirs and parent.sees_images and data.feature_size and data.image_encoder != theirs:
+        weights = f" --image_weights {parent.encoder_folder}" if parent.encoder_folder else ""
+        console.notice(
+            f"warning: {data.path} has the features of another image encoder than {parent.name}'s, "
+            "so what that model knows of photos is lost. To keep it, prepare with "
+            f"--image_encoder {theirs['name']}{weights}."
+        )
 
 
 def _introduce(run: Run, cluster: Cluster, model: keras.Model) -> None:

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from export.store.card import read_card
+from cadan_tf import presets
+from export.store.card import absent_encoder, read_card
 
 NOTEBOOK = Path(__file__).parents[2] / "examples" / "tour.ipynb"
 
@@ -23,6 +24,7 @@ def test_the_example_notebook_fine_tunes_cadan_en(tmp_path, monkeypatch):
     card = read_card(tmp_path / "mine" / "model" / "1")
     assert (card["parent"]["name"], card["recipe"]) == ("cadan_en", "finetune")
     assert card["data"]["words"] == card["parent"]["data"]["words"]
+    assert absent_encoder(card) == absent_encoder(read_card(presets.BASE / "1"))
     assert list(mine.model.lengths) == list(names["model"].model.lengths)
     kept = mine.predict("The invoice has not been paid.", "The invoice was paid.")
     assert kept["label"] == "contradiction"

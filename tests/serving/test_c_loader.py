@@ -106,7 +106,7 @@ def test_every_signature_answers_in_c_as_in_python(loader, request, export, phot
     inputs = two_rows(model, photo)
     runs = [(name, inputs) for name in model.signatures if not name.startswith("__")]
     runs = [(n, {"image": inputs["image"][:1]} if n == "embed_image" else i) for n, i in runs]
-    assert len(runs) == {"tiny_export": 6, "features_export": 5}.get(export, 4)
+    assert len(runs) == {"text_export": 4, "features_export": 5}.get(export, 6)
     uneven = "text", inputs | {"premise": inputs["premise"][:1]}
 
     *results, refusal = run_in_c(loader, model.folder, [*runs, uneven])

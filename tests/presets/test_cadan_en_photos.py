@@ -1,0 +1,70 @@
+"""The shipped model on photos."""
+
+import base64
+
+import httpx
+import numpy as np
+import pytest
+from PIL import Image
+
+import cadan_tf
+from benchmarks.photo_speed import PHOTO
+from cadan_tf import presets
+from cadan_tf.presets import finding
+from cadan_tf.runs.answerer import UnsavedModel
+from data_pipelines.images import encoders
+from export.store.card import absent_encoder, read_card
+from tests.pipeline import serving, write_pairs
+
+CLAIMS = ["A person is wearing glasses.", "A dog is running on a beach."]
+
+
+def shares(answers):
+    return [list(answer["probabilities"].values()) for answer in answers]
+
+
+def test_it_names_the_published_encoder_and_does_not_hold_it():
+    named = absent_encoder(read_card(presets.BASE / "1"))
+    bundle = finding.open_bundle("cadan_en")
+    assert encoders.is_kept_by_name(named)
+    assert (bundle.feature_size, bundle.image_encoder) == (768, named)
+
+
+def test_the_photo_decides(shipped, siglip):
+    answers = shipped.predict(None, CLAIMS, PHOTO)
+    assert [answer["label"] for answer in answers] == ["entailment", "contradiction"]
+    explained = shipped.explain("Someone is there.", CLAIMS[0], PHOTO)
+    assert (explained["label"], explained["without_image"]["label"]) == ("entailment", "neutral")
+
+
+def test_the_stored_graph_is_todays_network(shipped, siglip):
+    built = cadan_tf.Predictor(UnsavedModel(finding.open_bundle("cadan_en")))
+    ours, theirs = (model.predict("Someone is there.", CLAIMS, PHOTO) for model in (shipped, built))
+    np.testing.assert_allclose(shares(ours), shares(theirs), atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_server_that_cannot_fetch_the_encoder_says_so_and_goes_on(tmp_path, monkeypatch, capfd):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.delenv(encoders.SIGLIP_VARIABLE, raising=False)
+    with serving(None) as started, httpx.Client(timeout=120, trust_env=False) as http:
+
+        def ask(image):
+            row = {"premise": "Someone is there.", "hypothesis": CLAIMS[0], "image": image}
+            return http.post(f"{started['url']}:predict", json={"instances": [row]})
+
+        refused = ask({"b64": base64.b64encode(PHOTO.read_bytes()).decode()})
+        assert refused.status_code == 500 and "image encoder" in refused.json()["error"]
+        assert ask("").status_code == 200
+    assert encoders.SIGLIP_VARIABLE in capfd.readouterr().err
+
+
+def test_a_data_set_of_photos_names_the_encoder(siglip, tmp_path):
+    Image.new("RGB", (32, 32), "red").save(tmp_path / "red.png")
+    rows = [("A wall.", f"It is {x}.", x, "red.png") for x in ("red", "blue")]
+    pairs = write_pairs(tmp_path / "pairs.jsonl", rows)
+    options = {"dev": pairs, "holdout": 0, "vectors": "none", "image_encoder": "siglip"}
+    data = cadan_tf.prepare(pairs, tmp_path / "data", **options)
+    assert (data.feature_size, data.image_encoder) == (768, siglip.identity)
+    assert not list(tmp_path.rglob("encoder.*"))
