@@ -20,7 +20,7 @@ _SCRIPTS = ("request.js", "photo.js", "emoji.js", "form.js")  # Joined into one 
 
 def document(explanations: Iterable[Explanation]) -> str:
     """A whole file, with no script and nothing to fetch."""
-    return _page("what the model attends to", "\n".join(map(figure, explanations)))
+    return _page("the model's answers, explained", "\n".join(map(figure, explanations)))
 
 
 def fragment(explanation: Explanation) -> str:
@@ -34,16 +34,24 @@ def fragment(explanation: Explanation) -> str:
 
 
 def form(
-    model_name: str, version: int, takes_photos: bool, labels: Sequence[str] = guide.NLI_LABELS
+    model_name: str,
+    version: int,
+    takes_photos: bool,
+    labels: Sequence[str] = guide.NLI_LABELS,
+    encoder: str = "",
 ) -> str:
-    """The server's page. Its script posts to `explain` and shows the `figure` that comes back."""
+    """The server's page. Its script posts to `explain` and shows the `figure` that comes back.
+
+    `encoder` is the name of the model's image encoder, which tells whether real photos suit it.
+    """
     script = "\n".join(map(assets.read, _SCRIPTS))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     body = assets.fill(
         "form.html",
         photo_state="" if takes_photos else "hidden",
+        download_notice=guide.download_notice(encoder),
         script=script,
-        **guide.parts(labels, takes_photos),
+        **guide.parts(labels, takes_photos, encoder),
     )
     policy = f"{_POLICY}; script-src 'sha256-{digest}'; connect-src 'self'"
     return _page(f"model “{model_name}”, version {version}", body, policy, assets.read("form.css"))
@@ -63,12 +71,12 @@ def _frame(subtitle: str, body: str, policy: str, style: str) -> str:
 
 def _height(explanation: Explanation) -> int:
     """A guess in pixels, since a frame with no script cannot fit itself. The rest scrolls."""
-    lines = sum(
-        math.ceil(sum(len(word.text) + 2 for word in sentence.words(name)) / 60) or 1
-        for name in explanation.panels.values()
-        for sentence in explanation.sentences.values()
+    panels = 1 if explanation.has_support else len(explanation.panels)  # The rest are folded.
+    lines = panels * sum(
+        math.ceil(sum(max(len(word.text), len(word.mark)) + 2 for word in words) / 60) or 1
+        for words in (sentence.marked_words() for sentence in explanation.rows.values())
     )
     bars = min(len(explanation.answer["probabilities"]), 7)
     answer = max(70 + 40 * bars, 260 if explanation.image else 0)
-    blocks = len(explanation.panels) + len(notes(explanation))
+    blocks = panels + len(notes(explanation))
     return min(130 + answer + 72 * blocks + 48 * lines, 1000)
