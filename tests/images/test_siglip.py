@@ -10,9 +10,9 @@ from PIL import Image
 from benchmarks import photo_speed
 from data_pipelines.base.errors import CadanError
 from data_pipelines.images import encoders, finetuning
-from data_pipelines.images.features import FeatureCache
 from data_pipelines.images.siglip import MODEL
 from tests.images.pictures import encoded
+from tests.pipeline import prepare_small, write_pairs
 
 REFERENCE = Path(__file__).with_name("cases") / "siglip-features.npy"
 
@@ -31,9 +31,13 @@ def test_it_agrees_with_transformers_from_a_files_bytes(siglip):
     np.testing.assert_allclose(*lengths, rtol=0.01)
 
 
-def test_prepare_sees_what_a_server_sees(siglip):
-    [features] = FeatureCache(siglip).features([photo_speed.PHOTO])
-    np.testing.assert_allclose(features, np.load(REFERENCE)[0], atol=0.01)
+def test_a_data_set_has_its_features_and_only_names_it(siglip, tmp_path):
+    rows = [("Someone.", f"It is {x}.", x, str(photo_speed.PHOTO)) for x in ("red", "blue")]
+    pairs = write_pairs(tmp_path / "pairs.jsonl", rows)
+    splits = {"train": pairs, "dev": pairs}
+    data = prepare_small(tmp_path / "data", splits, holdout=0, image_encoder="siglip")
+    np.testing.assert_allclose(data.feature_moments()[0], np.load(REFERENCE)[0], atol=0.01)
+    assert data.image_encoder == siglip.identity and not list(tmp_path.rglob("encoder.*"))
 
 
 def test_the_published_weights_have_the_pinned_fingerprint(siglip, tiny):

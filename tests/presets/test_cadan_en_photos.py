@@ -5,7 +5,6 @@ import base64
 import httpx
 import numpy as np
 import pytest
-from PIL import Image
 
 import cadan_tf
 from benchmarks.photo_speed import PHOTO
@@ -14,7 +13,7 @@ from cadan_tf.presets import finding
 from cadan_tf.runs.answerer import UnsavedModel
 from data_pipelines.images import encoders
 from export.store.card import absent_encoder, read_card
-from tests.pipeline import serving, write_pairs
+from tests.pipeline import serving
 
 CLAIMS = ["A person is wearing glasses.", "A dog is running on a beach."]
 
@@ -58,13 +57,3 @@ def test_a_server_that_cannot_fetch_the_encoder_says_so_and_goes_on(tmp_path, mo
         assert refused.status_code == 500 and "image encoder" in refused.json()["error"]
         assert ask("").status_code == 200
     assert encoders.SIGLIP_VARIABLE in capfd.readouterr().err
-
-
-def test_a_data_set_of_photos_names_the_encoder(siglip, tmp_path):
-    Image.new("RGB", (32, 32), "red").save(tmp_path / "red.png")
-    rows = [("A wall.", f"It is {x}.", x, "red.png") for x in ("red", "blue")]
-    pairs = write_pairs(tmp_path / "pairs.jsonl", rows)
-    options = {"dev": pairs, "holdout": 0, "vectors": "none", "image_encoder": "siglip"}
-    data = cadan_tf.prepare(pairs, tmp_path / "data", **options)
-    assert (data.feature_size, data.image_encoder) == (768, siglip.identity)
-    assert not list(tmp_path.rglob("encoder.*"))

@@ -88,8 +88,9 @@ def features_model(features_export):
 
 
 @pytest.fixture(scope="session")
-def shipped_model(shipped_export):
-    return open_model(shipped_export)
+def shipped_model(shipped, siglip):
+    """It fetches the encoder that its export holds, and must answer alike."""
+    return shipped.model
 
 
 @pytest.fixture(scope="session")

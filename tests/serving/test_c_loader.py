@@ -102,14 +102,17 @@ def two_rows(model, photo):
 
 @pytest.mark.parametrize("export", EXPORTS)
 def test_every_signature_answers_in_c_as_in_python(loader, request, export, photo):
+    folder = versions.locate(request.getfixturevalue(export))
     model = request.getfixturevalue(EXPORTS[export])
     inputs = two_rows(model, photo)
-    runs = [(name, inputs) for name in model.signatures if not name.startswith("__")]
+    runs = [
+        (name, inputs) for name in read_graph(folder).signature_def if not name.startswith("__")
+    ]
     runs = [(n, {"image": inputs["image"][:1]} if n == "embed_image" else i) for n, i in runs]
     assert len(runs) == {"text_export": 4, "features_export": 5}.get(export, 6)
     uneven = "text", inputs | {"premise": inputs["premise"][:1]}
 
-    *results, refusal = run_in_c(loader, model.folder, [*runs, uneven])
+    *results, refusal = run_in_c(loader, folder, [*runs, uneven])
 
     assert "assertion failed" in refusal
     for run, outputs in zip(runs, results, strict=True):
