@@ -5,6 +5,8 @@ from pathlib import Path
 
 from benchmarks import real_data
 from benchmarks.real_data import cadan
+from cadan_tf.teaching.student import Student
+from cadan_tf.teaching.teach import Lesson, teach
 from recipes.cadan_en import pairs
 
 NETWORK = ("--model=cadan_lexical", "--set=state_size=192", "--set=mlp_size=256")
@@ -43,15 +45,14 @@ STAGES = (
         | {"implied": 40_000, "details": 6_000},
         {"epochs": 2, "learning_rate": 1.3e-3, "dropout": 0.15, **_LONG},
     ),
-    Stage(  # New pairs that the stage before was unsure of, and claims that only a photo settles.
-        {"mnli": 1, "mnli_taught": 1, "snli_widened": 1, "cf_snli": 1, "written": 1}
-        | {"lingnli": 0.6, "new_protocols": 0.4, "vague": 0.75},
+    Stage(  # Grammar, reports, and claims that only a photo settles. It rehearses the rest.
+        {"mnli_recalled": 0.8, "snli_recalled": 0.6, "cf_snli": 1, "written": 1}
+        | {"lingnli": 0.4, "new_protocols": 0.25, "vague": 0.75},
         {kind: count // 2 for kind, count in _RULES.items()}
         | {"implied": 20_000, "details": 4_000, "unrelated": 14_000},
-        {"epochs": 3, "learning_rate": 1.5e-3, "dropout": 0.15, **_LONG},
+        {"epochs": 2, "learning_rate": 9e-4, "dropout": 0.15, **_LONG},
     ),
 )
-NEW_PAIRS = 90_000
 
 
 def prepared(out: Path, number: int, wordnet: Path) -> Path:
@@ -65,7 +66,7 @@ def prepared(out: Path, number: int, wordnet: Path) -> Path:
     for name, share in stage.shares.items():
         file = folder / f"{name}.jsonl"
         if not file.exists():
-            cadan("teach", f"--out={file}", *_lesson(out, name, wordnet))
+            _teach(out, file, wordnet)
         files.append(data.with_name(file.name))
         pairs.write_sample(file, files[-1], share)
     generated = data.with_name("generated.jsonl")
@@ -100,19 +101,12 @@ def student(out: Path, wordnet: Path) -> Path:
     return base
 
 
-def _lesson(out: Path, name: str, wordnet: Path) -> list[str]:
-    """The flags of `cadan teach` for NAME_taught or NAME_widened."""
-    folder, (source, _, kind) = out / "pairs", name.partition("_")
+def _teach(out: Path, file: Path, wordnet: Path) -> None:
+    """NAME_taught gets the teacher's probabilities, and NAME_recalled the student's own."""
+    source, _, kind = file.stem.partition("_")
     if kind == "taught":
-        return [f"--train={folder / source}_short.jsonl"]
-    whole = folder / f"{source}_whole.jsonl"
-    whole.write_bytes(b"".join(file.read_bytes() for file in pairs.parts(folder, source)))
-    return [
-        *(
-            f"--train={whole}",
-            f"--dev={folder / 'dev.jsonl'}",
-            f"--student={student(out, wordnet)}",
-        ),
-        *(f"--test={file}" for file in real_data.nli_tests()),
-        *("--own_pairs=0", f"--new_pairs={NEW_PAIRS}"),
-    ]
+        cadan("teach", f"--train={file.with_stem(f'{source}_short')}", f"--out={file}")
+        return
+    whole = file.with_stem(f"{source}_whole")
+    whole.write_bytes(b"".join(part.read_bytes() for part in pairs.parts(file.parent, source)))
+    teach(Lesson(train=str(whole)), file, Student(student(out, wordnet)), None)
