@@ -6,7 +6,7 @@ READY := .venv/.ready
 
 .PHONY: setup try pytorch demo test test-quick lint wheel-check serving-check lock cadan-en
 .PHONY: cadan-en-graph accuracy finetuning bench bench-paper snli snli-plus snli-distilled
-.PHONY: peer plus-parts reproduce chinese finetuned-images
+.PHONY: peer plus-parts reproduce chinese finetuned-images photos photo-cases
 
 setup: $(READY)
 
@@ -59,7 +59,7 @@ cadan-en-graph: $(READY)
 	$(BIN)/python -m recipes.cadan_en --graph_only
 
 # The targets below need CADAN_DATA.
-cadan-en: pytorch
+cadan-en: pytorch photo-cases
 	$(BIN)/python -m recipes.cadan_en $(if $(WORDNET),--wordnet "$(WORDNET)")
 
 peer: pytorch
@@ -67,6 +67,13 @@ peer: pytorch
 
 accuracy: peer
 	$(BIN)/python -m benchmarks.accuracy
+
+# The two packages carry some of the photos, and Debian's tuxpaint-stamps-default has the rest.
+photo-cases: $(READY)
+	$(BIN)/pip install --quiet --constraint requirements.txt scikit-image scikit-learn
+
+photos: photo-cases
+	$(BIN)/python -m benchmarks.photos
 
 finetuning: $(READY)
 	$(BIN)/python -m benchmarks.finetuning

@@ -17,7 +17,7 @@ from benchmarks import timing
 from cadan_tf import presets
 from cadan_tf.startup import quiet
 
-SHIPPED = ("shipped_speed", "photo_speed", "serving_load")
+SHIPPED = ("shipped_speed", "photo_speed", "serving_load", "shipped_training")
 PAPER = ("training_speed", "serving_speed", "prepare_scale")
 TARGETS = {
     "batches_over_peer": (">=", 25),
@@ -30,6 +30,8 @@ TARGETS = {
     "load.swap_loaded_over_idle": ("<=", 2),
     "load.failed_good_requests": ("<=", 0),
     "load.memory_end_over_start": ("<=", 1.3),
+    "finetuning_over_keras": (">=", 3),
+    "finetuning_compile_cpu_seconds": ("<", 60),
     "train_speedup": (">=", 3),
     "batch_speedup": (">=", 2.5),
     "latency_speedup": (">=", 2),

@@ -35,6 +35,7 @@ class LocalModel:
         self.folder = folder
         self.labels: list[str] = card["labels"]
         self.lengths = [card["limits"][f"{side}_tokens_read"] for side in SIDES]
+        self.encoder_name: str = (card["image_encoder"] or {}).get("name", "")
         absent = absent_encoder(card)
         self._encoder = fetching.shared(absent) if absent else None
         self._waits = wait_for_encoder

@@ -171,6 +171,8 @@ class Predictor:
         Beside `label` and `probabilities` are `without_image`, the answer without the photo or
         None, and `premise` and `hypothesis`. Each of these has `tokens`, which of them are `known`,
         how many were `read` before the cut, and `attention`: by name, a weight for each token.
+        With `cadan_en` and a photo, the hypothesis also has each token's `photo_support`, from -1
+        where the photo speaks against it to 1.
         """
         explanation = questions.explain(self.model, self._question(premise, hypothesis, image))
         for side in explanation.answer.get("cut", ()):

@@ -127,7 +127,8 @@ class RestApp:
                 return _json(protocol.metadata(model, name, version.number))
             if route.action == "labels":
                 return _json({"labels": list(model.labels)})
-            html = page.form(name, version.number, "embed_image" in model.signatures, model.labels)
+            takes_photos = "embed_image" in model.signatures
+            html = page.form(name, version.number, takes_photos, model.labels, model.encoder_name)
             return Reply(html.encode(), _HTML, headers=((b"cache-control", b"no-store"),))
 
     def _health(self) -> Reply:

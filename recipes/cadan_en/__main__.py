@@ -33,12 +33,11 @@ def main() -> None:
     preset.write_weights(runs[-1], text)
     _finish(text)
     for folder in (VERSION, blind):
-        labeller = stages.student(options.out, options.wordnet)
-        add_photo(text, labeller, folder, options.wordnet, blind=folder is blind)
+        counts = add_photo(text, folder, options.wordnet, blind=folder is blind)
         _finish(folder)
     (presets.BASE / "WORDNET_LICENSE").write_text(card.wordnet_licence(options.wordnet))
     scores = accuracy.shipped_scores() | {"photos": photos.scores(cadan_tf.load(), "test", blind)}
-    write_card(VERSION, card.describe(runs, scores) | read_card(VERSION))
+    write_card(VERSION, card.describe(runs, counts, scores) | read_card(VERSION))
 
 
 def _finish(folder: Path, description: dict[str, Any] | None = None) -> None:

@@ -1,5 +1,6 @@
 """The model card of `cadan_en`."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +42,28 @@ SOURCES = {
         "that model",
         "Apache 2.0",
     ),
+    "vague": (
+        "vague premises, with claims that only a photo could settle, that a language model wrote",
+        "CADAN",
+        "that model",
+        "Apache 2.0",
+    ),
     "generated": ("edits of the training sentences", "CADAN", "rule", "those of the sentences"),
 }
+PHOTO = {
+    "encoder": "google/siglip-base-patch16-224 (Zhai et al. 2023; Apache 2.0), frozen, not included",
+    "concepts": "vectors that its text tower gave for single words and compounds",
+    "photos": "from Flickr30k (Young, Lai, Hodosh and Hockenmaier 2014), with their captions "
+    "(CC BY-SA). The photos belong to their owners, and are offered for non-commercial research",
+    "labelled_by": {
+        "snli": "SNLI's crowd workers, but the text model settled some neutral pairs from captions",
+        "crossed": "the text model from captions, or rule",
+        "imagined": "the language model that wrote them, for photos that exist only as captions",
+        "beside_the_point": "the same model: these are written pairs, beside an unrelated photo",
+    },
+}
 KNOWN_FAILURES = [
-    "It reads English text alone, and ignores a photo.",
+    "It reads English text alone.",
     "It knows little of the world, and misses consequences and paraphrases that share no words.",
     "It does no arithmetic, and converts no units or date formats.",
     "Negation that is implied or doubled, conditions and reported speech are often misread.",
@@ -54,14 +73,14 @@ KNOWN_FAILURES = [
 ]
 
 
-def describe(runs: list[Run], scores: dict[str, Any]) -> dict[str, Any]:
-    """`runs` are the stages, in order."""
+def describe(runs: list[Run], photo: dict[str, Any], scores: dict[str, Any]) -> dict[str, Any]:
+    """`runs` are the stages, in order, and `photo` counts what the photo's part learned from."""
     card = runs[-1].card()
     by_stage = [run.data.splits["train"].files for run in runs]
 
-    def pairs(prefix: str) -> list[int]:
+    def pairs(pattern: str) -> list[int]:
         return [
-            sum(x["pairs"] for x in files if x["name"].startswith(prefix)) for files in by_stage
+            sum(x["pairs"] for x in files if re.match(pattern, x["name"])) for files in by_stage
         ]
 
     keys = ("what", "credit", "labelled_by", "terms")
@@ -76,11 +95,13 @@ def describe(runs: list[Run], scores: dict[str, Any]) -> dict[str, Any]:
             ],
             "epochs_by_stage": [run.settings.recipe.epochs for run in runs],
             "teacher": TEACHER,
-            "taught_pairs_by_stage": [run.data.splits["train"].taught for run in runs],
+            "taught_pairs_by_stage": pairs(".*_taught"),
+            "rehearsed_pairs_by_stage": pairs(".*_recalled"),
             "dev_pairs": card["data"]["dev_pairs"],
             "words": card["data"]["words"],
             "vectors": "projected from spaCy's en_core_web_lg 3.8.0 (Explosion; vectors CC0)",
             "thesaurus": "from WordNet 3.0, Copyright 2006 by Princeton University",
+            "photo": PHOTO | photo,
         },
         "scores": card["scores"] | scores,
         "known_failures": KNOWN_FAILURES,

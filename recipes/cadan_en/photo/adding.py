@@ -1,10 +1,12 @@
 """Gives a packed text model its photo's part."""
 
+import collections
 import dataclasses
 import functools
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -23,15 +25,15 @@ from recipes.cadan_en.photo.examples import LABELS, Ask
 PREMISE_SHARE = 0.6  # In other draws the photo is asked alone.
 
 
-def add_photo(text: Path, labeller: Path, out: Path, wordnet: Path, blind: bool = False) -> None:
-    """Writes the model `text` to `out` with the new part. `labeller` reads captions for labels.
+def add_photo(text: Path, out: Path, wordnet: Path, blind: bool = False) -> dict[str, Any]:
+    """Writes the model `text` to `out` with the new part, and counts what that learned from.
 
     A `blind` part is the control: it learns from the same pairs, and can tell no photos apart.
     """
-    source, real = preset.Preset("text", text), flickr.described()
+    source, real, ask = preset.Preset("text", text), flickr.described(), _asker(text)
     embed = functools.partial(siglip_text.embed, cache=text.with_name("texts.sqlite"))
     features = photo_cases.features([real_data.photos() / photo.name for photo in real])
-    taught = lessons.gather(real, features, embed, _asker(labeller))
+    taught = lessons.gather(real, features, embed, ask)
 
     told = (x for photo in real for x in (*photo.captions, *(p.hypothesis for p in photo.pairs)))
     used = re.findall(r"\w+", " ".join(told).lower())
@@ -55,8 +57,9 @@ def add_photo(text: Path, labeller: Path, out: Path, wordnet: Path, blind: bool 
 
     claims = source.tokenizer.words([pair.claim for pair in taught.shown])
     head = fitting.Head(model, source.words, claims)
-    head.fit(_table(head, taught, claims, source.tokenizer.words(taught.told), _asker(text)))
+    head.fit(_table(head, taught, claims, source.tokenizer.words(taught.told), ask))
     preset.write_model(source, out, model, config, photo_cases.encoder().identity, [layer.table])
+    return {"real_photos": len(real), "pairs": collections.Counter(x.kind for x in taught.shown)}
 
 
 def _table(
