@@ -52,7 +52,16 @@ STAGES = (
         | {"implied": 20_000, "details": 4_000, "unrelated": 14_000},
         {"epochs": 2, "learning_rate": 9e-4, "dropout": 0.15, **_LONG},
     ),
+    Stage(  # The teacher's answers for the noisier sets, and for new pairs that it found hard.
+        {"snli_widened": 1, "lingnli_taught": 1, "new_protocols_taught": 1}
+        | {"mnli_recalled": 0.9, "snli_recalled": 0.5, "cf_snli": 1, "written": 1, "vague": 0.75},
+        {kind: count // 2 for kind, count in _RULES.items()}
+        | {"implied": 20_000, "details": 4_000, "unrelated": 16_000},
+        {"epochs": 3, "learning_rate": 1.3e-3, "dropout": 0.15, **_LONG},
+    ),
 )
+STUDENT = 3  # The stage whose answers are rehearsed, and whose doubts choose the new pairs.
+NEW_PAIRS = 100_000
 
 
 def prepared(out: Path, number: int, wordnet: Path) -> Path:
@@ -94,19 +103,30 @@ def trained(out: Path, number: int, wordnet: Path) -> Path:
 
 
 def student(out: Path, wordnet: Path) -> Path:
-    """An export of the last stage but one."""
     base = out / "student"
     if not base.exists():
-        cadan("export", f"--run={trained(out, len(STAGES) - 1, wordnet)}", f"--out={base}")
+        cadan("export", f"--run={trained(out, STUDENT, wordnet)}", f"--out={base}")
     return base
 
 
 def _teach(out: Path, file: Path, wordnet: Path) -> None:
-    """NAME_taught gets the teacher's probabilities, and NAME_recalled the student's own."""
-    source, _, kind = file.stem.partition("_")
+    """Gives probabilities to the pairs of a source, in the way that the file's name says.
+
+    NAME_taught has the teacher's, NAME_recalled the student's, and NAME_widened only new pairs.
+    """
+    source, _, kind = file.stem.rpartition("_")
+    parts, whole = pairs.parts(file.parent, source), file.with_stem(f"{source}_whole")
     if kind == "taught":
-        cadan("teach", f"--train={file.with_stem(f'{source}_short')}", f"--out={file}")
+        cadan("teach", f"--train={parts[-1]}", f"--out={file}")
         return
-    whole = file.with_stem(f"{source}_whole")
-    whole.write_bytes(b"".join(part.read_bytes() for part in pairs.parts(file.parent, source)))
-    teach(Lesson(train=str(whole)), file, Student(student(out, wordnet)), None)
+    whole.write_bytes(b"".join(part.read_bytes() for part in parts))
+    if kind == "recalled":
+        teach(Lesson(train=str(whole)), file, Student(student(out, wordnet)), None)
+        return
+    cadan(
+        *("teach", f"--train={whole}", f"--out={file}", f"--student={student(out, wordnet)}"),
+        *("--own_pairs=0", f"--new_pairs={NEW_PAIRS}", f"--dev={file.with_stem('dev')}"),
+        *(f"--test={test}" for test in real_data.nli_tests()),
+    )
+    new = (line for line in file.read_bytes().splitlines(True) if b'"labelled_by"' in line)
+    file.write_bytes(b"".join(new))

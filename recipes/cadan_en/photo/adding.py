@@ -33,11 +33,12 @@ def add_photo(text: Path, out: Path, wordnet: Path, blind: bool = False) -> dict
     source, real, ask = preset.Preset("text", text), flickr.described(), _asker(text)
     embed = functools.partial(siglip_text.embed, cache=text.with_name("texts.sqlite"))
     features = photo_cases.features([real_data.photos() / photo.name for photo in real])
-    taught = lessons.gather(real, features, embed, ask)
-
     told = (x for photo in real for x in (*photo.captions, *(p.hypothesis for p in photo.pairs)))
     used = re.findall(r"\w+", " ".join(told).lower())
-    table = concepts.Lexicon(source.words, used, WordNet(wordnet)).weights(embed)
+    lexicon = concepts.Lexicon(source.words, used, WordNet(wordnet))
+    taught = lessons.gather(real, features, lexicon.things(), embed, ask)
+
+    table = lexicon.weights(embed)
     table["typical"] = taught.photos[: len(real)].mean(axis=0, keepdims=True)
     config = dataclasses.replace(
         source.config,

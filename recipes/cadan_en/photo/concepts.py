@@ -4,6 +4,7 @@ import collections
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,10 +21,21 @@ SPREAD = 0.025  # About how much a concept's cosine varies from photo to photo.
 Group = tuple[list[str], list[list[str]]]  # General words, and each member's synonyms.
 
 
+class Thing(NamedTuple):
+    name: str
+    kind: str
+    synonyms: list[str]
+    rivals: list[str]
+
+
 def groups() -> list[Group]:
     """A line is `HEAD/HEAD: MEMBER/SYNONYM, MEMBER, ...`, with `-` for no head."""
     lines = (line.split(": ") for line in RIVALS.read_text("utf-8").splitlines())
     return [(heads.split("/"), [x.split("/") for x in rest.split(", ")]) for heads, rest in lines]
+
+
+def caption(name: str) -> str:
+    return f"a photo of {name}"
 
 
 class Lexicon:
@@ -57,9 +69,22 @@ class Lexicon:
         names = itertools.chain([self._name(word) or word], self._stand_ins(word))
         return next(filter(None, map(self._rows.get, names)), 0)
 
+    def things(self) -> list[Thing]:
+        """The members of groups that are objects or animals, and not colours, acts or people."""
+        things = []
+        for heads, members in self._groups:
+            members = [known for x in members if (known := [w for w in x if w in self._rows])]
+            concrete = sum(self._is_concrete(member[0].split()[-1]) for member in members)
+            if heads[0] == "-" or len(members) < 3 or concrete < 0.7 * len(members):
+                continue
+            for member in members:
+                rivals = [other[0] for other in members if other is not member]
+                things.append(Thing(member[0], heads[0], member, rivals))
+        return things
+
     def weights(self, embed: Callable[[list[str]], np.ndarray]) -> dict[str, np.ndarray]:
         """Those of `Concepts`, less `typical`."""
-        vectors = embed([f"a photo of {name}" for name in self.names[1:]])
+        vectors = embed(list(map(caption, self.names[1:])))
         table = np.pad(vectors - vectors.mean(axis=0), ((1, 0), (0, 0))) / SPREAD
         rivals, kinds = collections.defaultdict(list), collections.defaultdict(list)
         for heads, members in self._groups:

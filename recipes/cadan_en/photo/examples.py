@@ -13,9 +13,19 @@ from recipes.cadan_en.photo.concepts import groups
 from recipes.cadan_en.photo.flickr import Described
 
 LABELS = [CONTRADICTION, ENTAILMENT, NEUTRAL]
-CAPTIONS_READ = 3
+CAPTIONS = 5  # Of each photo in Flickr30k.
 LOOK_ALIKES = 40  # The nearest photos, among which a false one is drawn half of the time.
 LONGEST_CLAIM = 14  # Words of a caption that serves as a claim.
+NEGATIVE = re.compile(r"\b(no|not|nobody|nothing|none|neither|never|without)\b|n't", re.IGNORECASE)
+_DENIALS = (
+    (r"^(There is|There are|The photo shows|I can see) (an?|some|(?=people))\b ?", r"\1 no "),
+    (r"^There is an? ", "There isn't any "),
+    (r"^(Someone|Somebody|A person) ", "Nobody "),
+    (r"^An? (\w+ is )", r"No \1"),
+    (r"^((?:This|That|These|It|They|The \w+) (?:is|are)) ", r"\1 not "),
+    (r"^((?:This|That|These|It|They|The \w+) (?:is|are)) ", r"\1n't "),
+    (r"^(The \w+ has) an? ", r"\1 no "),
+)
 
 Ask = Callable[[Sequence[tuple[str, str]]], np.ndarray]  # Probabilities in the order of LABELS.
 
@@ -32,7 +42,9 @@ def snli(photos: Sequence[Described], ask: Ask) -> Iterator[Shown]:
     """SNLI's workers saw no photo. What they left open is settled if other captions settle it."""
     asked = [(row, pair) for row, photo in enumerate(photos) for pair in photo.pairs]
     left_open = [(row, pair.hypothesis) for row, pair in asked if pair.label == NEUTRAL]
-    settled = dict(zip(left_open, _by_captions(photos, left_open, ask), strict=True))
+    # At these levels about two in five are settled. People who see the photo settle a third.
+    labels = _by_captions(photos, left_open, ask, entailed=0.6, contradicted=0.3)
+    settled = dict(zip(left_open, labels, strict=True))
     for row, pair in asked:
         label = settled.get((row, pair.hypothesis), pair.label)
         yield Shown(row, pair.premise, pair.hypothesis, label, "snli")
@@ -50,7 +62,7 @@ def crossed(
         for row, claim in true
     ]
     changed = _Changer(photos, rng)
-    labels = _by_captions(photos, others, ask, contradicted=0.6)
+    labels = _by_captions(photos, others, ask, entailed=0.8, contradicted=0.6)
     for (row, claim), (other, _), label in zip(true, others, labels, strict=True):
         premise = vague[rng.integers(len(vague))]
         yield Shown(row, premise, claim, ENTAILMENT, "crossed")
@@ -74,6 +86,18 @@ def imagined(couples: Sequence[Couple], first_photo: int) -> Iterator[Shown]:
                 yield from (Shown(photo, couple.premise, x, label, "imagined") for x in texts)
 
 
+def denied(pairs: Sequence[Shown], share: float) -> Iterator[Shown]:
+    """Short claims turned into their denials, which turns their labels."""
+    rng, turned = np.random.default_rng(0), {ENTAILMENT: CONTRADICTION, CONTRADICTION: ENTAILMENT}
+    for pair in pairs:
+        if pair.label == NEUTRAL or len(pair.claim.split()) > 8 or NEGATIVE.search(pair.claim):
+            continue
+        denials = [re.sub(a, b, pair.claim) for a, b in _DENIALS if re.match(a, pair.claim)]
+        if denials and rng.random() < share:
+            claim = denials[rng.integers(len(denials))]
+            yield pair._replace(claim=claim, label=turned[pair.label], kind="denied")
+
+
 def beside_the_point(pairs: Sequence[Example], count: int, photos: int) -> Iterator[Shown]:
     """Pairs with a photo that has nothing to do with them, which must leave their label alone."""
     rng = np.random.default_rng(0)
@@ -90,15 +114,16 @@ def _by_captions(
     photos: Sequence[Described],
     claims: Sequence[tuple[int, str]],
     ask: Ask,
-    contradicted: float = 0.8,
+    entailed: float,
+    contradicted: float,
 ) -> list[str]:
     """One caption is enough to entail a claim, but to contradict it they must agree."""
-    captions = [np.resize(photo.captions[::-1], 2 * CAPTIONS_READ - 1)[::2] for photo in photos]
+    captions = [np.resize(photo.captions, CAPTIONS) for photo in photos]
     answers = ask([(str(caption), claim) for row, claim in claims for caption in captions[row]])
-    against, towards, _ = answers.reshape(len(claims), CAPTIONS_READ, -1).T
+    against, towards, _ = answers.reshape(len(claims), CAPTIONS, -1).T
     return [
         ENTAILMENT
-        if most > 0.8
+        if most > entailed
         else CONTRADICTION
         if mean > contradicted and most < 0.2
         else NEUTRAL

@@ -11,9 +11,11 @@ from data_pipelines.base import console
 from data_pipelines.text.vocabulary import UNKNOWN, character_ids
 
 LENGTHS = (8, 12, 24)  # A batch is cut to one of these, so that XLA compiles three times.
-BATCH_SIZE, EPOCHS, LEARNING_RATE, WEIGHT_DECAY = 128, 5, 3e-3, 0.1
-TEXT_NOISE = 1.0  # The text model is surer of its own training pairs than it will be of others.
+BATCH_SIZE, EPOCHS, LEARNING_RATE, WEIGHT_DECAY = 128, 3, 3e-3, 0.1
+WARM_UP = 100  # Steps.
+TEXT_NOISE = 0.4  # The text model is surer of its own training pairs than it will be of others.
 SUPPORT_WEIGHT = 1.0
+TRUST = 0.78  # Training pairs are plainer than others, so the photo's evidence ends up discounted.
 
 
 class Table(NamedTuple):
@@ -72,7 +74,7 @@ class Head:
         weights += self.evidence.trainable_weights
         batches = [rows for _ in range(EPOCHS) for rows in _batches(table.tokens, rng)]
         rate = keras.optimizers.schedules.CosineDecay(
-            0, len(batches) - 100, 0, "", LEARNING_RATE, 100
+            0.0, len(batches) - WARM_UP, warmup_target=LEARNING_RATE, warmup_steps=WARM_UP
         )
         optimizer = keras.optimizers.AdamW(rate, WEIGHT_DECAY)
         optimizer.exclude_from_weight_decay(var_names=["bias"])
@@ -95,6 +97,7 @@ class Head:
             cut = {x: getattr(batch, x)[:, :length] for x in ("tokens", "measures", "support")}
             has_premise = rng.random(len(rows)) < batch.premise_share
             step(batch._replace(text=batch.text + noise, **cut), has_premise)
+        self.evidence.kernel.assign(TRUST * self.evidence.kernel)
 
 
 def _batches(tokens: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, int]]:
