@@ -51,7 +51,7 @@ SOURCES = {
     "generated": ("edits of the training sentences", "CADAN", "rule", "those of the sentences"),
 }
 PHOTO = {
-    "encoder": "google/siglip-base-patch16-224 (Zhai et al. 2023; Apache 2.0), frozen, not included",
+    "encoder": "google/siglip-base-patch16-224 (Zhai et al. 2023; Apache 2.0), frozen",
     "concepts": "vectors that its text tower gave for single words and compounds",
     "photos": "from Flickr30k (Young, Lai, Hodosh and Hockenmaier 2014), with their captions "
     "(CC BY-SA). The photos belong to their owners, and are offered for non-commercial research",
@@ -59,6 +59,8 @@ PHOTO = {
         "snli": "SNLI's crowd workers, but the text model settled some neutral pairs from captions",
         "crossed": "the text model from captions, or rule",
         "imagined": "the language model that wrote them, for photos that exist only as captions",
+        "named": "rule, from captions and from lists of rival things",
+        "denied": "rule, from the other pairs",
         "beside_the_point": "the same model: these are written pairs, beside an unrelated photo",
     },
 }

@@ -72,7 +72,7 @@ def test_the_stored_graph_is_todays_network(shipped):
 
 
 def test_it_keeps_to_its_size_and_says_where_it_comes_from():
-    assert sum(file.stat().st_size for file in presets.BASE.rglob("*")) < 25e6
+    assert sum(file.stat().st_size for file in presets.BASE.rglob("*")) < 25e6 + 8e6  # Text, photo.
     card = read_card(presets.BASE / "1")
     assert card["trainable_parameters"] < 2.6e6
     assert card["limits"]["premise_tokens_read"] >= 128 and card["data"]["words"] >= 60_000
@@ -99,7 +99,7 @@ def test_a_cut_is_told_and_check_reads_on(shipped):
 
 
 def test_without_a_photo_it_needs_a_premise(shipped):
-    with pytest.raises(cadan_tf.CadanError, match="needs a premise"):
+    with pytest.raises(cadan_tf.CadanError, match="needs a premise, or a photo"):
         shipped.predict(None, "A dog runs.")
 
 

@@ -42,7 +42,7 @@ def snli(photos: Sequence[Described], ask: Ask) -> Iterator[Shown]:
     """SNLI's workers saw no photo. What they left open is settled if other captions settle it."""
     asked = [(row, pair) for row, photo in enumerate(photos) for pair in photo.pairs]
     left_open = [(row, pair.hypothesis) for row, pair in asked if pair.label == NEUTRAL]
-    # At these levels about two in five are settled. People who see the photo settle a third.
+    # These levels settle a third, as people who see the photo do.
     labels = _by_captions(photos, left_open, ask, entailed=0.6, contradicted=0.3)
     settled = dict(zip(left_open, labels, strict=True))
     for row, pair in asked:

@@ -46,9 +46,9 @@ class Head:
         return keras.utils.pad_sequences(rows, LENGTHS[-1], padding="post", truncating="post")
 
     def concepts_in(self, texts: Sequence[Sequence[str]]) -> list[set[int]]:
-        ids = [[self._ids.get(token, UNKNOWN) for token in text] for text in texts]
-        rows = self.grounding.concepts.rows_of(keras.utils.pad_sequences(ids, padding="post"))
-        return list(map(set, rows.numpy().tolist()))
+        rows_of = tf.function(self.grounding.concepts.rows_of, [tf.TensorSpec([1, None], tf.int32)])
+        ids = ([self._ids.get(token, UNKNOWN) for token in text] for text in texts)
+        return [set(rows_of([row]).numpy()[0].tolist()) for row in ids]
 
     def measure(self, tokens: np.ndarray, photos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The concept of each token, and its measures."""

@@ -54,14 +54,15 @@ def gather(
         dataclasses.replace(couple, premise=vague[0]) if bare(couple.premise) in barred else couple
         for couple in couples
     ]
+    told = [" ".join(photo.captions) for photo in real] + captions + names
     of_photos = [
         *examples.snli(real, ask),
         *examples.crossed(real, directions, vague, ask),
         *examples.imagined(couples, len(real)),
         *things.named(objects, len(real) + len(captions)),
+        *things.sighted(objects, told[: -len(names)]),
     ]
     of_photos += list(examples.denied([x for x in of_photos if x.kind != "snli"], DENIED))
-    told = [" ".join(photo.captions) for photo in real] + captions + names
     for pair in of_photos:
         if pair.label == ENTAILMENT and not NEGATIVE.search(pair.claim):
             told[pair.photo] += " " + pair.claim

@@ -1,5 +1,6 @@
-"""Pairs about imagined photos of one thing, which must be told from its closest rivals."""
+"""Pairs that name one thing, which a photo shows or does not."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,12 +10,15 @@ from recipes.cadan_en.photo.concepts import Thing
 from recipes.cadan_en.photo.examples import Shown
 
 # A premise that points at the photo, and a claim that names what is in it.
-NAMING = (
-    *(("Look at this.", claim) for claim in ("This is {a}.", "It's {a}.", "That is {a}.", "{A}.")),
-    ("Here is a snapshot.", "There is {a} in the picture."),
-    ("Here is a snapshot.", "The photo shows {a}."),
+SIGHTING = (
+    *(("Here is a snapshot.", x) for x in ("There is {a}.", "There is {a} in the picture.", "{a}")),
+    *(("Something is in view.", x) for x in ("I can see {a}.", "The photo shows {a}.", "{A}.")),
+    ("They sent a picture.", "{A} is in it."),
     ("They sent a picture.", "It is a picture of {a}."),
-    ("Something is in view.", "I can see {a}."),
+)
+NAMING = (
+    *SIGHTING,
+    *(("Look at this.", claim) for claim in ("This is {a}.", "It's {a}.", "That is {a}.")),
     ("This is some kind of {kind}.", "The {kind} is {a}."),
     ("We saw this {kind} today.", "We saw {a}."),
     ("The listing has a photo of the item.", "The item is {a}."),
@@ -29,11 +33,12 @@ UNSEEN = (
     *("cost twelve dollars", "was a bargain", "came from Portugal", "will be sold next week"),
     *("is insured", "was there last year too", "once won a prize", "reminds {name} of home"),
 )
+MOST_SIGHTINGS = 25  # Of one thing, so that dogs do not crowd out the rest.
 NAMES = ("Anna", "Bruno", "Daisy", "Hassan", "Leo", "Mei", "Oscar", "Pepper", "Priya", "Rex", "Sam")
 
 
 def named(things: Sequence[Thing], first_photo: int) -> Iterator[Shown]:
-    """Their photos are numbered in order from `first_photo`."""
+    """Each thing alone, to be told from its rivals. The photos count up from `first_photo`."""
     rng = np.random.default_rng(0)
     for photo, thing in enumerate(things, first_photo):
         stranger = things[rng.integers(len(things))]
@@ -41,11 +46,33 @@ def named(things: Sequence[Thing], first_photo: int) -> Iterator[Shown]:
         true = [thing.name, rng.choice(thing.synonyms), rng.choice([thing.name, thing.kind])]
         for label, names in ((ENTAILMENT, true), (CONTRADICTION, false)):
             for name in names:
-                one = f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
-                blanks = {"a": one, "A": one.capitalize(), "kind": thing.kind}
-                premise, claim = (x.format(**blanks) for x in NAMING[rng.integers(len(NAMING))])
-                yield Shown(photo, premise, claim, label, "named")
+                yield Shown(photo, *_filled(rng.choice(NAMING), name, thing.kind), label, "named")
         unseen = rng.choice(UNSEEN).format(name=rng.choice(NAMES))
-        premise = NAMING[rng.integers(9)][0].format(kind=thing.kind)
+        premise = rng.choice(SIGHTING)[0]
         claim = f"{rng.choice(['The', 'This'])} {thing.name} {unseen}."
         yield Shown(photo, premise, claim, NEUTRAL, "named")
+
+
+def sighted(things: Sequence[Thing], told: Sequence[str]) -> Iterator[Shown]:
+    """Each thing that a photo's captions name, and again with a photo whose captions do not."""
+    rng, words = (
+        np.random.default_rng(0),
+        [set(re.findall(r"\w+?(?=s?\b)", x.lower())) for x in told],
+    )
+    for thing in {thing.name: thing for thing in things}.values():
+        stems = {word.split()[-1].removesuffix("s") for word in thing.synonyms}
+        seen = [photo for photo, x in enumerate(words) if thing.name.removesuffix("s") in x]
+        unseen = [photo for photo, x in enumerate(words) if stems.isdisjoint(x)]
+        true = rng.permutation(seen)[:MOST_SIGHTINGS]
+        for label, photos in (
+            (ENTAILMENT, true),
+            (CONTRADICTION, rng.choice(unseen, len(true) + 1)),
+        ):
+            for photo in photos:
+                texts = _filled(rng.choice(SIGHTING), thing.name, thing.kind)
+                yield Shown(int(photo), *texts, label, "named")
+
+
+def _filled(frames: Sequence[str], name: str, kind: str) -> Iterator[str]:
+    one = f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+    return (frame.format(a=one, A=one.capitalize(), kind=kind) for frame in frames)
