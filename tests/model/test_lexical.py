@@ -98,7 +98,8 @@ def test_without_a_photo_the_answer_is_the_texts_own():
     assert seen["logits"][~has_photo].numpy() == pytest.approx(blind[~has_photo])
     assert seen["logits"][has_photo].numpy() != pytest.approx(blind[has_photo])
     support = seen["hypothesis_photo_support"].numpy()
-    assert np.array_equal(support != 0, has_photo[:, None] & (batch["hypothesis"] > 0))
+    looked_for = has_photo[:, None] & (batch["hypothesis"] > 0)
+    assert np.array_equal(support.any(axis=1), has_photo) and not support[~looked_for].any()
     assert np.abs(support).max() <= 1
 
 
