@@ -30,6 +30,8 @@ MODELS = (
 OUT = Path("build/reproduce")
 SEEDS = (0, 1, 2)
 SAMPLE_EPOCHS = 2
+# On the sample these get twice the epochs, as does a second `hypothesis_only` to hold them to.
+SLOW_LEARNERS = ("lstm", "word_by_word", "m_rnn")
 
 
 def sample_budget(epochs: int = SAMPLE_EPOCHS) -> list[str]:
@@ -53,6 +55,10 @@ def main() -> None:
         data, budget = _sample(out), sample_budget(options.epochs)
 
     table = {out / model: [f"--model={model}"] for model in MODELS}
+    if not options.flickr30k:
+        table[out / "hypothesis_only_longer"] = ["--model=hypothesis_only"]
+        for name in (*SLOW_LEARNERS, "hypothesis_only_longer"):
+            table[out / name].append(f"--epochs={2 * options.epochs}")
     controls = {
         out / ("cadan" if (control, seed) == ("real", 0) else f"cadan_{control}_{seed}"): [
             "--model=cadan",

@@ -18,7 +18,7 @@ def define_flags() -> None:
     flags.DEFINE_string("train", None, "The training pairs; never dev or test.")
     flags.DEFINE_string("out", None, "The folder for the fine-tuned encoder.")
     flags.DEFINE_string("image_encoder", "resnet50", "vgg19, resnet50, resnet18 or tiny.")
-    flags.DEFINE_string("image_weights", None, "A local folder with the weights to start from.")
+    flags.DEFINE_string("image_weights", None, "The weights to start from: hf://ID, or a folder.")
     flags.DEFINE_integer("epochs", 1, "Passes over the photos; the best is kept.", lower_bound=1)
     flags.DEFINE_float(
         "learning_rate", 1e-3, "The highest rate, as a share of a layer.", lower_bound=0

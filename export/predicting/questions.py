@@ -113,8 +113,10 @@ def explain(model: Model, question: Question) -> Explanation:
     (row,) = _rows(model, [question], with_words=True)
     if not (question.image and uses_images(model)):
         return explanation_of(row, model.labels)
-    (blind,) = _rows(model, [dataclasses.replace(question, image=b"")], with_words=True)
-    without_image = answer_of(blind, model.labels)
+    without_image = None
+    if question.premise:
+        (blind,) = _rows(model, [dataclasses.replace(question, image=b"")], with_words=True)
+        without_image = answer_of(blind, model.labels)
     return explanation_of(row, model.labels, image=question.image, without_image=without_image)
 
 

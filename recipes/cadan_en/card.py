@@ -8,7 +8,7 @@ from cadan_tf.cli.teach import TEACHER
 from cadan_tf.runs.run import Run
 
 _CROWD = "its crowd workers"
-# By the start of a training file's name: what it is, who made it, who labelled it, and its terms.
+# By a training file's name: what it is, who made it, who labelled it, and its terms.
 SOURCES = {
     "mnli": (
         "a subset of MultiNLI",
@@ -17,6 +17,7 @@ SOURCES = {
         "OANC's licence, and Creative Commons",
     ),
     "snli": ("a subset of SNLI", "Bowman, Angeli, Potts and Manning 2015", _CROWD, "CC BY-SA 4.0"),
+    "snli_widened": ("new pairs of SNLI's sentences", "CADAN", "the teacher", "CC BY-SA 4.0"),
     "lingnli": ("a copy of LingNLI", "Parrish et al. 2021", _CROWD, "none stated"),
     "new_protocols": (
         "new protocols for entailment data, less the one with no neutral label",
@@ -71,7 +72,11 @@ KNOWN_FAILURES = [
     "Negation that is implied or doubled, conditions and reported speech are often misread.",
     "Two unrelated sentences that sound like photo captions tend to be called a contradiction.",
     "Swapped roles are called a contradiction, even where both could hold.",
-    "It has the stereotypes of its training sets and word vectors. These were not measured.",
+    "In a photo it finds things, and not how they are placed: left or right, or who does what.",
+    "It reads no text in a photo, and its counts above three are guesses.",
+    "It may take a thing for a look-alike, and a colour anywhere in a photo for the thing's own.",
+    "A claim whose things are in the photo may pass, though its detail cannot be seen.",
+    "It has the stereotypes of its data, word vectors and image encoder. These were not measured.",
 ]
 
 
@@ -82,7 +87,8 @@ def describe(runs: list[Run], photo: dict[str, Any], scores: dict[str, Any]) -> 
 
     def pairs(pattern: str) -> list[int]:
         return [
-            sum(x["pairs"] for x in files if re.match(pattern, x["name"])) for files in by_stage
+            sum(x["pairs"] for x in files if re.match(rf"({pattern})\.", x["name"]))
+            for files in by_stage
         ]
 
     keys = ("what", "credit", "labelled_by", "terms")
@@ -92,12 +98,13 @@ def describe(runs: list[Run], photo: dict[str, Any], scores: dict[str, Any]) -> 
         "trainable_parameters": card["trainable_parameters"],
         "data": {
             "sources": [
-                {"name": name, **dict(zip(keys, facts, strict=True)), "pairs_by_stage": pairs(name)}
+                {"name": name, **dict(zip(keys, facts, strict=True))}
+                | {"pairs_by_stage": pairs(f"{name}(_short|_taught|_recalled)?")}
                 for name, facts in SOURCES.items()
             ],
             "epochs_by_stage": [run.settings.recipe.epochs for run in runs],
             "teacher": TEACHER,
-            "taught_pairs_by_stage": pairs(".*_taught"),
+            "taught_pairs_by_stage": pairs(".*_taught|.*_widened"),
             "rehearsed_pairs_by_stage": pairs(".*_recalled"),
             "dev_pairs": card["data"]["dev_pairs"],
             "words": card["data"]["words"],
