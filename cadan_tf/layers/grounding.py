@@ -43,7 +43,9 @@ class Grounding(keras.Layer):
     ):
         super().__init__(**kwargs)
         self.units = units
-        self.concepts = Concepts(vocabulary_size, concepts, compounds, name="concepts")
+        self.concepts = Concepts(
+            vocabulary_size, concepts, compounds, dtype="float32", name="concepts"
+        )
         self.dropout = Dropout(dropout, name="dropout")
 
     def build(self, word_ids_shape: Shape, words_shape: Shape, photos_shape: Shape) -> None:
@@ -72,7 +74,7 @@ class Grounding(keras.Layer):
         training: bool = False,
     ) -> tuple[Tensor, Tensor]:
         def look() -> list[Tensor]:
-            measures = self.concepts(word_ids, photos)
+            measures = ops.cast(self.concepts(word_ids, photos), words.dtype)
             found = self.weigh(words, claim_mask, measures, photos, training)
             return [ops.where(has_photo[:, None], x, 0) for x in found]
 

@@ -15,7 +15,7 @@ from cadan_tf.presets import finding
 from cadan_tf.runs.answerer import UnsavedModel
 from export.drawing.page.examples import EXAMPLES
 from export.store.card import read_card
-from tests.pipeline import cadan, serving
+from tests.pipeline import cadan
 
 SUITES = Path(__file__).parents[2] / "benchmarks" / "suites"
 PAIR = "The invoice has not been paid.", "The invoice was paid."
@@ -146,13 +146,3 @@ def test_check_gives_a_line_a_claim(tmp_path):
     assert (first["line"], first["label"]) == (1, "entailment")
     assert (second["line"], second["label"]) == (3, "contradiction")
     assert "closed on Sundays" in second["evidence"]
-
-
-@pytest.mark.slow
-def test_the_server_needs_no_model_and_scores_as_the_package_does(shipped):
-    rows = suite("everyday_dev.tsv")
-    with serving(None) as started, cadan_tf.load(started["url"]) as remote:
-        assert remote.model.lengths == shipped.model.lengths
-        served = cadan_tf.evaluate(started["url"], rows)
-    assert served["confusion"] == cadan_tf.evaluate(shipped, rows)["confusion"]
-    assert served["accuracy"] > 0.8

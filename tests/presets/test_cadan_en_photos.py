@@ -8,13 +8,17 @@ import pytest
 
 import cadan_tf
 from benchmarks.photo_speed import PHOTO
+from benchmarks.real_data import SUITES
 from cadan_tf import presets
 from cadan_tf.presets import finding
 from cadan_tf.runs.answerer import UnsavedModel
 from data_pipelines.images import encoders
+from export.drawing.page import assets
+from export.drawing.page.examples import PHOTO_EXAMPLES
 from export.store.card import absent_encoder, read_card
 from tests.pipeline import serving
 
+EVERYDAY = SUITES / "everyday_dev.tsv"
 CLAIMS = ["A person is wearing glasses.", "A dog is running on a beach."]
 
 
@@ -36,6 +40,15 @@ def test_the_photo_decides(shipped, siglip):
     assert (explained["label"], explained["without_image"]["label"]) == ("entailment", "neutral")
 
 
+def test_the_pages_two_photos_turn_one_claim(shipped, siglip):
+    labels = [
+        shipped.predict(*pair, assets.read_bytes(f"photos/{name.lower()}.jpg"))["label"]
+        for name, pair in PHOTO_EXAMPLES.items()
+    ]
+    assert labels == ["entailment", "contradiction", "entailment"]
+    assert shipped.predict(*PHOTO_EXAMPLES["Rocket"])["label"] == "neutral"
+
+
 def test_the_stored_graph_is_todays_network(shipped, siglip):
     built = cadan_tf.Predictor(UnsavedModel(finding.open_bundle("cadan_en")))
     ours, theirs = (model.predict("Someone is there.", CLAIMS, PHOTO) for model in (shipped, built))
@@ -43,7 +56,7 @@ def test_the_stored_graph_is_todays_network(shipped, siglip):
 
 
 @pytest.mark.slow
-def test_a_server_that_cannot_fetch_the_encoder_says_so_and_goes_on(tmp_path, monkeypatch, capfd):
+def test_the_server_needs_no_model_and_no_encoder_for_text(shipped, tmp_path, monkeypatch, capfd):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     monkeypatch.delenv(encoders.SIGLIP_VARIABLE, raising=False)
@@ -56,4 +69,8 @@ def test_a_server_that_cannot_fetch_the_encoder_says_so_and_goes_on(tmp_path, mo
         refused = ask({"b64": base64.b64encode(PHOTO.read_bytes()).decode()})
         assert refused.status_code == 500 and "image encoder" in refused.json()["error"]
         assert ask("").status_code == 200
+        assert "CC0" in http.get(started["page"]).text
+        served = cadan_tf.evaluate(started["url"], EVERYDAY)
+    assert served["confusion"] == cadan_tf.evaluate(shipped, EVERYDAY)["confusion"]
+    assert served["accuracy"] > 0.8
     assert encoders.SIGLIP_VARIABLE in capfd.readouterr().err

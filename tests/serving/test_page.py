@@ -9,7 +9,6 @@ from playwright.sync_api import expect, sync_playwright
 from export.drawing import page
 from export.drawing.explanation import Explanation, Sentence
 from export.predicting.questions import Question, explain
-from tests.pipeline import serving
 from tests.serving.stand_in import CAT, MODEL
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
@@ -311,16 +310,3 @@ def test_a_fragment_fits_its_frame_and_leaves_the_notebook_alone(tab):
     for scheme in ("light", "dark"):  # Here every hue appears at its strongest.
         tab.emulate_media(color_scheme=scheme)
         assert inside.locator("html").evaluate(LOWEST_CONTRAST) >= 4.5
-
-
-def test_two_real_photos_turn_one_claim_on_cadan_ens_page(browser, siglip):
-    with serving(None) as started, browser.new_page() as tab:
-        tab.goto(started["page"])
-        expect(tab.locator("#examples")).to_contain_text("CC0")
-        for example, labels in (
-            ("Cat", ["entailment"]),
-            ("Coffee", ["contradiction"]),
-            ("Rocket", ["entailment", "neutral"]),  # With the photo, and without.
-        ):
-            tab.get_by_role("button", name=example).click()
-            expect(tab.locator(".label")).to_have_text(labels, timeout=180_000)
