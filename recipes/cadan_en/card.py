@@ -61,6 +61,7 @@ PHOTO = {
         "crossed": "the text model from captions, or rule",
         "imagined": "the language model that wrote them, for photos that exist only as captions",
         "named": "rule, from captions and from lists of rival things",
+        "placed": "rule, from words in captions",
         "denied": "rule, from the other pairs",
         "beside_the_point": "the same model: these are written pairs, beside an unrelated photo",
     },

@@ -8,7 +8,7 @@ import numpy as np
 from cadan_tf.teaching.generators.corpus import CONTRADICTION, ENTAILMENT
 from cadan_tf.teaching.held_out import bare
 from recipes.cadan_en import imagined, pairs
-from recipes.cadan_en.photo import concepts, examples, things
+from recipes.cadan_en.photo import concepts, examples, settings, things
 from recipes.cadan_en.photo.examples import NEGATIVE, Shown
 from recipes.cadan_en.photo.flickr import Described
 
@@ -61,6 +61,7 @@ def gather(
         *examples.imagined(couples, len(real)),
         *things.named(objects, len(real) + len(captions)),
         *things.sighted(objects, told[: -len(names)]),
+        *settings.placed(told[: -len(names)]),
     ]
     of_photos += list(examples.denied([x for x in of_photos if x.kind != "snli"], DENIED))
     for pair in of_photos:
