@@ -58,8 +58,8 @@ def split(folder: Path) -> None:
 def write_sample(file: Path, out: Path, share: float) -> None:
     """A share of a file's premises, each with all its pairs."""
     rows = map(json.loads, file.read_bytes().splitlines())
-    rows = (row for row in rows if zlib.crc32(row["premise"].encode()) < share * 2**32)
-    _write(out, (row for row in rows if bare(row["premise"]) not in test_premises()))
+    drawn = (row for row in rows if zlib.crc32(row["premise"].encode()) < share * 2**32)
+    _write(out, (row for row in drawn if bare(row["premise"]) not in test_premises()))
 
 
 def write_generated(

@@ -86,9 +86,16 @@ class Lexicon:
         """Those of `Concepts`, less `typical`."""
         vectors = embed(list(map(caption, self.names[1:])))
         table = np.pad(vectors - vectors.mean(axis=0), ((1, 0), (0, 0))) / SPREAD
-        rivals, kinds = collections.defaultdict(list), collections.defaultdict(list)
-        for heads, members in self._groups:
-            members = [list(filter(None, map(self._rows.get, member))) for member in members]
+        compounds = np.transpose([list(map(self.row, term.split())) for term in self.compounds])
+        relatives = self._relatives(table).reshape(len(table), -1)
+        return {"rows": self.rows, "table": table, "compounds": compounds, "relatives": relatives}
+
+    def _relatives(self, table: np.ndarray) -> np.ndarray:
+        """`[concepts, 2, RELATIVES]`: each one's closest rivals, and its kinds."""
+        rivals: dict[int, list[int]] = collections.defaultdict(list)
+        kinds: dict[int, list[list[int]]] = collections.defaultdict(list)
+        for heads, names in self._groups:
+            members = [[self._rows[x] for x in member if x in self._rows] for member in names]
             leaders = [member[0] for member in members if member]
             for head in filter(None, map(self._rows.get, heads)):
                 kinds[head].append(leaders)
@@ -103,9 +110,7 @@ class Lexicon:
             others = sorted(set(rivals[row]) - {row, *own}, key=lambda x: -table[x] @ table[row])
             for side, found in zip(relatives[row], (others, own), strict=True):
                 side[: len(found)] = found[:RELATIVES]
-        compounds = np.transpose([list(map(self.row, term.split())) for term in self.compounds])
-        relatives = relatives.reshape(len(table), -1)
-        return {"rows": self.rows, "table": table, "compounds": compounds, "relatives": relatives}
+        return relatives
 
     def _name(self, word: str) -> str:
         """A noun's singular, a verb's -ing form, a numeral's word, and "" for a function word."""

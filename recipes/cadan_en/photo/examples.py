@@ -64,7 +64,7 @@ def crossed(
     changed = _Changer(photos, rng)
     labels = _by_captions(photos, others, ask, entailed=0.8, contradicted=0.6)
     for (row, claim), (other, _), label in zip(true, others, labels, strict=True):
-        premise = vague[rng.integers(len(vague))]
+        premise = vague[int(rng.integers(len(vague)))]
         yield Shown(row, premise, claim, ENTAILMENT, "crossed")
         if label != NEUTRAL:
             yield Shown(other, premise, claim, label, "crossed")
@@ -102,7 +102,8 @@ def beside_the_point(pairs: Sequence[Example], count: int, photos: int) -> Itera
     """Pairs with a photo that has nothing to do with them, which must leave their label alone."""
     rng = np.random.default_rng(0)
     for row in rng.permutation(len(pairs))[:count]:
-        yield Shown(int(rng.integers(photos)), *pairs[row], "beside_the_point")
+        premise, claim, label = pairs[row]
+        yield Shown(int(rng.integers(photos)), premise, claim, label, "beside_the_point")
 
 
 def _true_claims(photo: Described) -> list[str]:

@@ -41,7 +41,7 @@ def named(things: Sequence[Thing], first_photo: int) -> Iterator[Shown]:
     """Each thing alone, to be told from its rivals. The photos count up from `first_photo`."""
     rng = np.random.default_rng(0)
     for photo, thing in enumerate(things, first_photo):
-        stranger = things[rng.integers(len(things))]
+        stranger = things[int(rng.integers(len(things)))]
         false = [*rng.choice(thing.rivals, 2), stranger.name][: 2 + (stranger.kind != thing.kind)]
         true = [thing.name, rng.choice(thing.synonyms), rng.choice([thing.name, thing.kind])]
         for label, names in ((ENTAILMENT, true), (CONTRADICTION, false)):
@@ -73,6 +73,7 @@ def sighted(things: Sequence[Thing], told: Sequence[str]) -> Iterator[Shown]:
                 yield Shown(int(photo), *texts, label, "named")
 
 
-def _filled(frames: Sequence[str], name: str, kind: str) -> Iterator[str]:
+def _filled(frames: Sequence[str], name: str, kind: str) -> tuple[str, str]:
     one = f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
-    return (frame.format(a=one, A=one.capitalize(), kind=kind) for frame in frames)
+    premise, claim = (frame.format(a=one, A=one.capitalize(), kind=kind) for frame in frames)
+    return premise, claim
