@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from cadan_tf.layers.tensor import Shape, Tensor, flipped
+from cadan_tf.layers.tensor import Shape, Tensor, flipped, value_of
 
 RELATIVES = 24  # The rivals, and the kinds, that a concept can have.
 MEASURES = 8
@@ -49,7 +49,7 @@ class Concepts(keras.Layer):
 
     def call(self, word_ids: Tensor, photos: Tensor) -> Tensor:
         rows = self.rows_of(word_ids)  # [batch, time]
-        directions = ops.concatenate([self.typical, ops.normalize(photos)])
+        directions = ops.concatenate([value_of(self.typical), ops.normalize(photos)])
         scores = ops.matmul(directions, flipped(self.table))
         usual, scores = ops.take(scores[0], rows), scores[1:]  # [batch, concepts]
 
@@ -76,7 +76,7 @@ class Concepts(keras.Layer):
     def rows_of(self, word_ids: Tensor) -> Tensor:
         """The concept of each word. Both words of a compound have the compound's."""
         rows = ops.take(self.rows, word_ids)
-        first, second = ops.unstack(self.compounds)
+        first, second = ops.unstack(value_of(self.compounds))
         joined = ops.equal(rows[:, :-1, None], first) & ops.equal(rows[:, 1:, None], second)
         numbers = ops.arange(1, 1 + self.compound_count, dtype=rows.dtype) * ops.sign(first)
         compound = ops.max(ops.where(joined, numbers, 0), axis=-1)  # [batch, time - 1]
