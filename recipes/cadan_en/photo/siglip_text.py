@@ -11,8 +11,8 @@ import torch
 import transformers
 
 from data_pipelines.base import console, hub
+from data_pipelines.images import siglip
 
-MODEL = "hf://google/siglip-base-patch16-224@7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
 FILES = ("config.json", "model.safetensors", "spiece.model", "tokenizer_config.json")
 LENGTH, BATCH_SIZE = 64, 32
 # SigLIP needs its padding, but most of it is alike. Merging so many tokens after each of the first
@@ -38,7 +38,7 @@ def embed(texts: Sequence[str], cache: Path) -> np.ndarray:
 
 @functools.cache
 def _tower() -> tuple[Any, Any]:
-    folder = hub.fetch(MODEL, *FILES).folder
+    folder = hub.fetch(siglip.MODEL, *FILES).folder
     tokenizer = transformers.SiglipTokenizer.from_pretrained(folder)
     return tokenizer, transformers.SiglipModel.from_pretrained(folder).text_model
 
