@@ -101,11 +101,12 @@ def written() -> list[Example]:
 
 
 def _written_lines() -> Iterator[tuple[str, Example]]:
-    """A line holds a premise and its three hypotheses, or a claim and its three premises."""
+    """A line holds a premise and its hypotheses, or a claim and its premises, in threes."""
     for file in sorted(WRITTEN.glob("*.txt")):
         for line in file.read_text("utf-8").splitlines():
             first, *others = line.split(" | ")
-            for other, label in zip(others, (ENTAILMENT, NEUTRAL, CONTRADICTION), strict=True):
+            labels = (ENTAILMENT, NEUTRAL, CONTRADICTION) * (len(others) // 3)
+            for other, label in zip(others, labels, strict=True):
                 premise, claim = (other, first) if ".claims" in file.name else (first, other)
                 yield first, Example(premise, claim, label)
 
