@@ -62,6 +62,12 @@ def write_sample(file: Path, out: Path, share: float) -> None:
     _write(out, (row for row in drawn if bare(row["premise"]) not in test_premises()))
 
 
+def write_taught(file: Path, out: Path) -> None:
+    """The pairs that have probabilities."""
+    rows = map(json.loads, file.read_bytes().splitlines())
+    _write(out, (row for row in rows if "teacher_probabilities" in row))
+
+
 def write_generated(
     folder: Path, out: Path, counts: Mapping[str, int], wordnet: Path, seed: int
 ) -> None:

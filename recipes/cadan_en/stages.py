@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks import real_data
 from benchmarks.real_data import cadan
@@ -59,9 +60,24 @@ STAGES = (
         | {"implied": 20_000, "details": 4_000, "unrelated": 16_000},
         {"epochs": 3, "learning_rate": 1.3e-3, "dropout": 0.15, **_LONG},
     ),
+    Stage(  # The same for prose.
+        {"mnli_revised": 1, "lingnli_taught": 0.7, "new_protocols_taught": 0.6}
+        | {"snli_widened": 0.7, "snli_recalled": 0.7, "cf_snli": 1, "written": 1, "vague": 0.75},
+        {kind: count // 2 for kind, count in _RULES.items()}
+        | {"implied": 20_000, "details": 4_000, "unrelated": 16_000},
+        {"epochs": 3, "learning_rate": 1.3e-3, "dropout": 0.15, **_LONG},
+    ),
 )
-STUDENT = 3  # The stage whose answers are rehearsed, and whose doubts choose the new pairs.
-NEW_PAIRS = 100_000
+
+
+class Doubts(NamedTuple):
+    stage: int  # Whose doubts choose what the teacher is asked.
+    own_pairs: int
+    new_pairs: int
+
+
+RECALLED = 3  # The stage whose answers are rehearsed.
+ASKED = {"widened": Doubts(3, 0, 100_000), "revised": Doubts(5, 35_000, 115_000)}
 
 
 def prepared(out: Path, number: int, wordnet: Path) -> Path:
@@ -73,9 +89,7 @@ def prepared(out: Path, number: int, wordnet: Path) -> Path:
         pairs.split(folder)
     stage, files = STAGES[number - 1], []
     for name, share in stage.shares.items():
-        file = folder / f"{name}.jsonl"
-        if not file.exists():
-            _teach(out, file, wordnet)
+        file = _taught(out, name, wordnet)
         files.append(data.with_name(file.name))
         pairs.write_sample(file, files[-1], share)
     generated = data.with_name("generated.jsonl")
@@ -102,31 +116,38 @@ def trained(out: Path, number: int, wordnet: Path) -> Path:
     return run
 
 
-def student(out: Path, wordnet: Path) -> Path:
-    base = out / "student"
+def student(out: Path, number: int, wordnet: Path) -> Path:
+    base = out / str(number) / "model"
     if not base.exists():
-        cadan("export", f"--run={trained(out, STUDENT, wordnet)}", f"--out={base}")
+        cadan("export", f"--run={trained(out, number, wordnet)}", f"--out={base}")
     return base
 
 
-def _teach(out: Path, file: Path, wordnet: Path) -> None:
-    """Gives probabilities to the pairs of a source, in the way that the file's name says.
+def _taught(out: Path, name: str, wordnet: Path) -> Path:
+    """A source's pairs, with probabilities in the way that their name says.
 
-    NAME_taught has the teacher's, NAME_recalled the student's, and NAME_widened only new pairs.
+    NAME_taught has the teacher's and NAME_recalled a student's. NAME_widened has only new pairs.
+    NAME_revised is NAME_recalled with the teacher's for the hardest pairs, and with new pairs.
     """
-    source, _, kind = file.stem.rpartition("_")
+    file = out / "pairs" / f"{name}.jsonl"
+    if file.exists():
+        return file
+    source, _, kind = name.rpartition("_")
     parts, whole = pairs.parts(file.parent, source), file.with_stem(f"{source}_whole")
     if kind == "taught":
         cadan("teach", f"--train={parts[-1]}", f"--out={file}")
-        return
+        return file
     whole.write_bytes(b"".join(part.read_bytes() for part in parts))
     if kind == "recalled":
-        teach(Lesson(train=str(whole)), file, Student(student(out, wordnet)), None)
-        return
+        teach(Lesson(train=str(whole)), file, Student(student(out, RECALLED, wordnet)), None)
+        return file
+    asked, answered = ASKED[kind], file.with_stem(f"{name}_whole")
+    own = _taught(out, f"{source}_recalled", wordnet) if asked.own_pairs else whole
     cadan(
-        *("teach", f"--train={whole}", f"--out={file}", f"--student={student(out, wordnet)}"),
-        *("--own_pairs=0", f"--new_pairs={NEW_PAIRS}", f"--dev={file.with_stem('dev')}"),
+        *("teach", f"--train={own}", f"--out={answered}", f"--dev={file.with_stem('dev')}"),
+        *(f"--own_pairs={asked.own_pairs}", f"--new_pairs={asked.new_pairs}"),
+        f"--student={student(out, asked.stage, wordnet)}",
         *(f"--test={test}" for test in real_data.nli_tests()),
     )
-    new = (line for line in file.read_bytes().splitlines(True) if b'"labelled_by"' in line)
-    file.write_bytes(b"".join(new))
+    pairs.write_taught(answered, file)
+    return file
