@@ -3,7 +3,7 @@
 import functools
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -13,7 +13,7 @@ from PIL import Image
 
 from data_pipelines.base.errors import CadanError
 from export.drawing.explanation import Answer, Explanation, answer_of
-from export.predicting import arguments, checking, questions
+from export.predicting import arguments, checking, grouping, questions
 from export.predicting.model import BadInput, Model, uses_images
 from export.predicting.questions import BATCH_SIZE, Question
 from export.store import versions
@@ -211,10 +211,9 @@ class Predictor:
                 raise refuse(index, error) from None
 
         model, answers = self.model, {}
-        for start in range(0, len(rows), WINDOW):
-            order = _by_length(rows, range(start, min(start + WINDOW, len(rows))), self._batch_size)
+        for group in _groups(rows):
             for batch in questions.in_batches(
-                map(posed, order), self._batch_size, lambda item: item[1].image
+                map(posed, group), self._batch_size, lambda item: item[1].image
             ):
                 asked = [question for _, question in batch]
                 replies = questions.ask(model, asked, with_words=questions.may_be_cut(model, asked))
@@ -235,21 +234,16 @@ class Predictor:
         return question
 
 
-def _by_length(rows: arguments.Rows, indices: range, batch_size: int) -> list[int]:
-    """An order that needs little padding, unless neighbours may share a photo's encoding."""
-    if len(indices) <= batch_size or any(arguments.is_given(rows[n][2]) for n in indices):
-        return list(indices)
-
-    def length(side: int) -> Callable[[int], int]:
-        return lambda n: len(rows[n][side]) if isinstance(rows[n][side], str) else 0
-
-    # Bands of like premises, and within each band batches of like hypotheses.
-    order, band = (
-        sorted(indices, key=length(0)),
-        batch_size * round((len(indices) / batch_size) ** 0.4),
-    )
-    bands = (order[start : start + band] for start in range(0, len(order), band))
-    return [n for members in bands for n in sorted(members, key=length(1))]
+def _groups(rows: arguments.Rows) -> Iterator[Iterable[int]]:
+    """Indices that need little padding, unless neighbours may share a photo's encoding."""
+    for start in range(0, len(rows), WINDOW):
+        window = range(start, min(start + WINDOW, len(rows)))
+        if len(window) == 1 or any(arguments.is_given(rows[n][2]) for n in window):
+            yield window
+            continue
+        texts = (text if isinstance(text, str) else "" for n in window for text in rows[n][:2])
+        lengths = np.reshape([questions.most_tokens(text) for text in texts], (-1, 2))
+        yield from ((start + group).tolist() for group in grouping.like_lengths(lengths))
 
 
 @functools.lru_cache(maxsize=4)
