@@ -87,6 +87,14 @@ def freeze_photos(model: keras.Model) -> None:
             layer.trainable = False
 
 
+def learning_part(model: keras.Model) -> keras.Model:
+    """What training has to compute: after `freeze_photos`, only the text's logits."""
+    for layer in model.layers:
+        if isinstance(layer, Evidence) and not layer.trainable:
+            return keras.Model(model.input, {"logits": layer.input[0]})
+    return model
+
+
 def trainable_parameters(model: keras.Model) -> int:
     """As papers count them: without the word table."""
     table = word_table(model)

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from cadan_tf.runs.architectures import learning_part
 from cadan_tf.runs.recipes import Recipe
 from data_pipelines.base.tensorflow_internals import is_tracing_for_xla
 from data_pipelines.batching.packing import Tensors, inputs_of
@@ -35,7 +36,7 @@ class Step:
         self.model = model
         self.optimizer = _optimizer(recipe, model)
         self.compile_seconds = 0.0
-        self._recipe = recipe
+        self._network, self._recipe = learning_part(model), recipe
         self._strategy = tf.distribute.get_strategy()
         self._distributed = tf.distribute.has_strategy()
         self._label_weights = _label_weights(recipe, label_counts)
@@ -81,7 +82,7 @@ class Step:
     def _gradients(self, batch: Tensors) -> tuple[list[tf.Tensor], tf.Tensor]:
         weights = [variable.value for variable in self.model.trainable_variables]
         with tf.GradientTape() as tape:
-            logits = self.model(inputs_of(self.model, batch), training=True)["logits"]
+            logits = self._network(inputs_of(self.model, batch), training=True)["logits"]
             losses = self._losses(tf.cast(logits, tf.float32), batch)
             label_weights = tf.gather(self._label_weights, batch["label"])
             loss = tf.reduce_sum(losses * label_weights * batch["weight"])
