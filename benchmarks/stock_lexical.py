@@ -9,7 +9,6 @@ import keras
 from keras import layers, ops
 
 from cadan_tf.layers import Attention, Comparison, Matching, Overlap, Pooling
-from cadan_tf.layers.relations import Relation
 from cadan_tf.layers.tensor import Tensor
 from cadan_tf.models import ModelConfig
 
@@ -36,8 +35,7 @@ def stock_lexical(config: ModelConfig) -> keras.Model:
     (a, b), (a_mask, b_mask) = map(read, sides), (ops.not_equal(ids, 0) for ids in sides)
     c_a, _ = word_attention(a, largest(a, mask=a_mask), mask=a_mask)
     c_b, _ = word_attention(b, largest(b, mask=b_mask), mask=b_mask)
-    a_to_b = ops.one_hot(relations, len(Relation))
-    b_to_a = ops.transpose(a_to_b, (0, 2, 1, 3))
+    a_to_b, b_to_a = relations, ops.transpose(relations, (0, 2, 1))
     v_a = Comparison()(a, b, a_to_b, b_mask, features=Overlap()(a_to_b))
     v_b = Comparison()(b, a, b_to_a, a_mask, features=Overlap()(b_to_a))
     again = gru_2(dropout(v_b)) + v_b

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # As the commands have it.
 os.environ["KERAS_BACKEND"] = "tensorflow"
 # The tests' models are tiny, so compiling is most of their cost.
 os.environ.setdefault(

@@ -4,7 +4,7 @@ import keras
 from keras import ops
 
 from cadan_tf.layers.masking import masked_softmax
-from cadan_tf.layers.relations import Relation
+from cadan_tf.layers.relations import Relation, tally
 from cadan_tf.layers.tensor import Shape, Tensor, flipped, project
 
 
@@ -13,7 +13,7 @@ class Comparison(keras.Layer):
     """Compares each word with its counterpart in the other sentence (Parikh et al. 2016).
 
     It is called on a sentence's states `[batch, time, width]`, the other's states, their
-    `Relations` one-hot `[batch, time, other's time, relations]`, and the other's mask. It gives
+    `Relations` `[batch, time, other's time]`, and the other's mask. It gives
     `[batch, time, width]`: what a ReLU layer makes of each state, its counterpart, the
     relations between them, and any further `features` `[batch, time, any]`.
     """
@@ -43,10 +43,10 @@ class Comparison(keras.Layer):
         # Any relation starts as a reason to align, and the factor lets so few weights learn fast.
         bias = 4 * self.relation_bias + 2 * ops.cast(ops.arange(len(Relation)) > 0, states.dtype)
         likeness = ops.matmul(states * self.scale, flipped(others))  # [batch, time, other's time]
-        likeness += project(relations, bias[:, None])[..., 0]
+        likeness += ops.take(bias, relations)
         weights = masked_softmax(likeness, others_mask[:, None])
         counterparts = ops.matmul(weights, others)
-        related = ops.sum(weights[..., None] * relations, axis=2)  # [batch, time, relations]
+        related = tally(relations, weights)  # [batch, time, relations]
         compared = ops.concatenate([states, states - counterparts, states * counterparts], axis=-1)
         features = related if features is None else ops.concatenate([related, features], axis=-1)
         fused = project(compared, self.kernel) + project(features, self.feature_kernel)

@@ -3,13 +3,13 @@
 import keras
 from keras import ops
 
-from cadan_tf.layers.relations import Relation
+from cadan_tf.layers.relations import Relation, tally
 from cadan_tf.layers.tensor import Shape, Tensor, flipped
 
 
 @keras.saving.register_keras_serializable("cadan")
 class Overlap(keras.Layer):
-    """One-hot `Relations` `[batch, time, other's time, relations]` -> `[batch, time, features]`.
+    """`Relations` `[batch, time, other's time]` -> `[batch, time, features]`.
 
     For each word: which relations it has to any word of the other sentence; whether its match
     there has the same neighbour before it, and after it; and whether an earlier word, and a later
@@ -17,8 +17,8 @@ class Overlap(keras.Layer):
     """
 
     def call(self, relations: Tensor) -> Tensor:
-        present = ops.max(relations, axis=2)[..., 1:]
-        match = relations[..., Relation.SAME] + relations[..., Relation.FORM]  # [batch, time, time]
+        match = ops.cast(relations >= int(Relation.FORM), self.compute_dtype)  # Or SAME.
+        present = ops.minimum(tally(relations, ops.ones_like(match)), 1)[..., 1:]
         around = ops.pad(match, ((0, 0), (1, 1), (1, 1)))
         before = ops.max(match * around[:, :-2, :-2], axis=2)
         after = ops.max(match * around[:, 2:, 2:], axis=2)

@@ -31,6 +31,18 @@ class Relation(enum.IntEnum):
     SAME = 10
 
 
+def tally(relations: Tensor, weights: Tensor) -> Tensor:
+    """For each word, the sum of `weights` over each `Relation` that it has to the other sentence.
+
+    Both are `[batch, time, other's time]`, and the result is `[batch, time, relations]`.
+    """
+    batch, time, _ = ops.shape(relations)
+    firsts = ops.reshape(len(Relation) * ops.arange(batch * time), (batch, time, 1))
+    weights, bins = (ops.reshape(x, (-1,)) for x in (weights, firsts + relations))
+    sums = ops.segment_sum(weights, bins, batch * time * len(Relation))
+    return ops.reshape(sums, (batch, time, len(Relation)))
+
+
 @keras.saving.register_keras_serializable("cadan")
 class Relations(keras.Layer):
     """The `Relation` of each word of one sentence to each word of another.
@@ -69,27 +81,26 @@ class Relations(keras.Layer):
         self.links.assign(links)
 
     def call(self, word_ids: Tensor, character_ids: Tensor, a: Tensor, b: Tensor) -> Tensor:
-        facts = ops.unstack(ops.take(self.words, word_ids, axis=0), axis=1)
-        lemma, _, series, value, *families = facts
+        lemma, start, series, value, *families = ops.unstack(
+            ops.take(self.words, word_ids, axis=0), axis=1
+        )
         numeral = is_digit(character_ids[:, 0])
         series = ops.where(numeral, 1.0, series)
         value = ops.where(numeral, numeral_values(character_ids), value)
+        facts = ops.stack([start, value, lemma, series, *families])
         a, b = a[:, :, None], b[:, None]
+        (a_start, a_value, *own), (b_start, b_value, *other) = (
+            ops.unstack(ops.take(facts, sentence, axis=1)) for sentence in (a, b)
+        )
 
-        def both(column: Tensor) -> tuple[Tensor, Tensor]:
-            return ops.take(column, a, axis=0), ops.take(column, b, axis=0)
-
-        def shared(column: Tensor) -> Tensor:
-            # 0 is shared with nothing, so it is told apart before the sentences are crossed.
-            own, other = both(column)
-            return ops.equal(own, ops.where(other > 0, other, -1.0))
-
-        (a_lemma, b_lemma), (a_start, b_start) = (both(ops.cast(x, "int32")) for x in facts[:2])
-        a_value, b_value = both(value)
-        forward = self._link(a_lemma, a_start, b_lemma)
-        backward = self._link(b_lemma, b_start, a_lemma)
-        comparable = shared(series)
-        sisters = functools.reduce(ops.logical_or, map(shared, families))
+        # 0 is shared with nothing, so it is told apart before the sentences are crossed.
+        same_lemma, comparable, *related = (
+            ops.equal(ours, ops.maximum(theirs, 0.5))
+            for ours, theirs in zip(own, other, strict=True)
+        )
+        sisters = functools.reduce(ops.logical_or, related)
+        forward = self._link(own[0], a_start, other[0])
+        backward = self._link(other[0], b_start, own[0])
         relations = ops.where(
             forward > 0, forward, int(Relation.SISTER) * ops.cast(sisters, "int32")
         )
@@ -97,7 +108,7 @@ class Relations(keras.Layer):
             Relation.BROADER: ops.equal(backward, int(Relation.NARROWER)) & ops.equal(forward, 0),
             Relation.GREATER: comparable & (a_value > b_value),
             Relation.SMALLER: comparable & (a_value < b_value),
-            Relation.FORM: shared(lemma)
+            Relation.FORM: same_lemma
             | (comparable & ops.equal(a_value, b_value) & (a_value < EXACT_BELOW)),
             Relation.SAME: ops.equal(a, b),
             Relation.NONE: ops.equal(a, 0) | ops.equal(b, 0),
@@ -106,6 +117,7 @@ class Relations(keras.Layer):
         return relations
 
     def _link(self, lemma: Tensor, start: Tensor, other: Tensor) -> Tensor:
+        lemma, start, other = (ops.cast(x, "int32") for x in (lemma, start, other))
         slot = ops.take(self.links, ops.mod(start + other, self.slots), axis=0)
         relation = ops.cast(slot, "int32") - 8 * lemma
         return ops.where((relation > 0) & (relation < 8), relation, 0)  # Else another row's slot.

@@ -16,7 +16,6 @@ from cadan_tf.layers import (
     Relations,
     WordTable,
 )
-from cadan_tf.layers.relations import Relation
 from cadan_tf.models.classifier import classifier
 from cadan_tf.models.config import ModelConfig
 from cadan_tf.models.pairs import Pairs
@@ -50,9 +49,8 @@ def cadan_lexical(config: ModelConfig) -> keras.Model:
     a, a_mask = pairs.per_pair(a), pairs.per_pair(a_mask)
 
     # (B) Each word is compared with its counterpart in the other sentence.
-    relations = thesaurus(*pairs.spellings, pairs.per_pair(pairs.premise), pairs.hypothesis)
-    a_to_b = ops.one_hot(relations, len(Relation), dtype=a.dtype)
-    b_to_a = ops.one_hot(ops.transpose(relations, (0, 2, 1)), len(Relation), dtype=a.dtype)
+    a_to_b = thesaurus(*pairs.spellings, pairs.per_pair(pairs.premise), pairs.hypothesis)
+    b_to_a = ops.transpose(a_to_b, (0, 2, 1))
     v_a = compare_a(a, b, a_to_b, b_mask, features=overlap(a_to_b))
     v_b = compare_b(b, a, b_to_a, a_mask, features=overlap(b_to_a))
 

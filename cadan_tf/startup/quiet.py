@@ -14,6 +14,8 @@ _STDERR = 2
 def quieten_tensorflow() -> None:
     """Call it before TensorFlow is imported. It leaves the caller's own logs and warnings alone."""
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")  # Whatever the user's keras.json prefers.
+    # oneDNN would build and keep kernels for every length of sentence, which costs time and memory.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     if os.environ.get("CADAN_VERBOSE"):
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

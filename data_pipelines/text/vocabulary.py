@@ -25,6 +25,5 @@ class Vocabulary(tf.Module):
 def character_ids(words: tf.Tensor) -> tf.Tensor:
     """[n] strings -> [n, WORD_LENGTH] ids, with 0 after a word's end."""
     wide = tf.strings.unicode_transcode(words, "UTF-8", "UTF-32-BE")
-    octets = tf.io.decode_raw(wide, tf.uint8, fixed_length=4 * WORD_LENGTH)
-    codes = tf.bitcast(tf.reshape(octets, [-1, WORD_LENGTH, 4])[:, :, ::-1], tf.int32)
+    codes = tf.io.decode_raw(wide, tf.int32, little_endian=False, fixed_length=4 * WORD_LENGTH)
     return tf.minimum(codes, 1 + codes % (ALPHABET_SIZE - 1))

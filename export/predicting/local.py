@@ -42,9 +42,7 @@ class LocalModel:
         self._closed = False
         self._calls: dict[str, _Call] = {}
         weakref.finalize(self, self._calls.clear)  # At exit, before TensorFlow is torn down.
-        config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
-        config.gpu_options.allow_growth = True
-        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=_session_config())
         try:
             graph = load_into(self._session, folder)
         except (
@@ -98,6 +96,18 @@ class LocalModel:
             f"{self.folder}: this export is damaged or incomplete ({' '.join(cause.split())[:300]})"
             ". Copy it again, or run `cadan export` again."
         )
+
+
+def _session_config() -> tf.compat.v1.ConfigProto:
+    config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+    config.gpu_options.allow_growth = True
+    # A second round of optimising would slow each signature's first run, and speed up no other.
+    config.graph_options.rewrite_options.meta_optimizer_iterations = "ONE"
+    if not tf.config.get_visible_devices("GPU"):
+        # Most ops are too small to hand to another thread. A large one still uses every core.
+        config.inter_op_parallelism_threads = -1
+        config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"
+    return config
 
 
 class _Call:

@@ -11,7 +11,7 @@ RNG = np.random.default_rng(0)
 STATES = RNG.normal(size=(3, 5, 4)).astype("float32")
 MASK = np.arange(5) < np.array([[5], [2], [0]])
 WORDS = RNG.integers(1, 4, (3, 5), np.int32) * MASK
-RELATIONS = np.eye(11, dtype="float32")[np.random.default_rng(1).integers(11, size=(3, 5, 5))]
+RELATIONS = np.random.default_rng(1).integers(11, size=(3, 5, 5), dtype=np.int32)
 CASES = [
     (layers.Alignment(), [STATES, STATES[::-1, :4], WORDS, WORDS[::-1, :4]], {}),
     (layers.Projection(3, "relu"), [STATES], {}),

@@ -49,9 +49,7 @@ def test_the_thesaurus_relates_words_and_numerals(wordnet):
 
 def test_overlap_sees_words_that_changed_sides():
     premise, claims = np.array([1, 2, 3, 4]), np.array([[1, 2, 3], [3, 2, 1], [1, 9, 4]])
-    relations = np.eye(len(Relation), dtype="float32")[
-        (claims[..., None] == premise) * Relation.SAME
-    ]
+    relations = np.int32((claims[..., None] == premise) * Relation.SAME)
     *_, same, before, _, crossed_earlier, crossed_later = np.moveaxis(
         layers.Overlap()(relations), -1, 0
     )
