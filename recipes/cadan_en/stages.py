@@ -60,12 +60,12 @@ STAGES = (
         | {"implied": 20_000, "details": 4_000, "unrelated": 16_000},
         {"epochs": 3, "learning_rate": 1.3e-3, "dropout": 0.15, **_LONG},
     ),
-    Stage(  # The same for prose.
-        {"mnli_revised": 1, "lingnli_taught": 0.7, "new_protocols_taught": 0.6}
-        | {"snli_widened": 0.7, "snli_recalled": 0.7, "cf_snli": 1, "written": 1, "vague": 0.75},
-        {kind: count // 2 for kind, count in _RULES.items()}
-        | {"implied": 20_000, "details": 4_000, "unrelated": 16_000},
-        {"epochs": 3, "learning_rate": 1.3e-3, "dropout": 0.15, **_LONG},
+    Stage(  # The same for prose and captions, with more written pairs.
+        {"mnli_revised": 1, "lingnli_retained": 0.6, "new_protocols_retained": 0.5}
+        | {"snli_revised": 0.8, "cf_snli": 1, "written": 1, "vague": 0.75},
+        {kind: count // 3 for kind, count in _RULES.items()}
+        | {"implied": 12_000, "details": 3_000, "unrelated": 14_000},
+        {"epochs": 3, "learning_rate": 1.2e-3, "dropout": 0.15, **_LONG},
     ),
 )
 
@@ -76,8 +76,8 @@ class Doubts(NamedTuple):
     new_pairs: int
 
 
-RECALLED = 3  # The stage whose answers are rehearsed.
-ASKED = {"widened": Doubts(3, 0, 100_000), "revised": Doubts(5, 35_000, 115_000)}
+REHEARSED = {"recalled": 3, "retained": 5}  # The stage whose answers these are.
+ASKED = {"widened": Doubts(3, 0, 100_000), "revised": Doubts(5, 25_000, 80_000)}
 
 
 def prepared(out: Path, number: int, wordnet: Path) -> Path:
@@ -126,8 +126,8 @@ def student(out: Path, number: int, wordnet: Path) -> Path:
 def _taught(out: Path, name: str, wordnet: Path) -> Path:
     """A source's pairs, with probabilities in the way that their name says.
 
-    NAME_taught has the teacher's and NAME_recalled a student's. NAME_widened has only new pairs.
-    NAME_revised is NAME_recalled with the teacher's for the hardest pairs, and with new pairs.
+    NAME_taught has the teacher's, and NAME_recalled and NAME_retained a student's. NAME_widened has
+    only new pairs. NAME_revised adds such to NAME_retained, and has the teacher's for the hardest.
     """
     file = out / "pairs" / f"{name}.jsonl"
     if file.exists():
@@ -138,11 +138,11 @@ def _taught(out: Path, name: str, wordnet: Path) -> Path:
         cadan("teach", f"--train={parts[-1]}", f"--out={file}")
         return file
     whole.write_bytes(b"".join(part.read_bytes() for part in parts))
-    if kind == "recalled":
-        teach(Lesson(train=str(whole)), file, Student(student(out, RECALLED, wordnet)), None)
+    if kind in REHEARSED:
+        teach(Lesson(train=str(whole)), file, Student(student(out, REHEARSED[kind], wordnet)), None)
         return file
     asked, answered = ASKED[kind], file.with_stem(f"{name}_whole")
-    own = _taught(out, f"{source}_recalled", wordnet) if asked.own_pairs else whole
+    own = _taught(out, f"{source}_retained", wordnet) if asked.own_pairs else whole
     cadan(
         *("teach", f"--train={own}", f"--out={answered}", f"--dev={file.with_stem('dev')}"),
         *(f"--own_pairs={asked.own_pairs}", f"--new_pairs={asked.new_pairs}"),
