@@ -6,7 +6,7 @@ READY := .venv/.ready
 
 .PHONY: setup try pytorch demo test test-quick lint wheel-check serving-check lock cadan-en
 .PHONY: cadan-en-graph accuracy finetuning bench bench-paper snli snli-plus snli-distilled
-.PHONY: peer plus-parts reproduce chinese finetuned-images photos photo-cases bench-finetuning
+.PHONY: peer plus-parts reproduce chinese finetuned-images photos photo-cases
 
 setup: $(READY)
 
@@ -80,9 +80,6 @@ finetuning: $(READY)
 
 bench: peer
 	$(BIN)/python -m benchmarks.bench
-
-bench-finetuning: $(READY)
-	$(BIN)/python -m benchmarks.bench --only shipped_training
 
 snli: $(READY)
 	$(BIN)/python -m benchmarks.snli cadan

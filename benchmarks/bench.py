@@ -17,9 +17,7 @@ from benchmarks import timing
 from cadan_tf import presets
 from cadan_tf.startup import quiet
 
-SHIPPED = ("shipped_speed", "photo_speed", "serving_load")
-# Stock Keras takes many minutes to compile its twin, so `make bench-finetuning` runs this apart.
-FINETUNING = ("shipped_training",)
+SHIPPED = ("shipped_speed", "photo_speed", "serving_load", "shipped_training")
 PAPER = ("training_speed", "serving_speed", "prepare_scale")
 TARGETS = {
     "batches_over_peer": (">=", 25),
@@ -49,7 +47,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--snli", type=Path, default=Path("build/snli"))
     parser.add_argument("--out", type=Path, default=Path("build/bench.json"))
-    parser.add_argument("--only", nargs="+", choices=SHIPPED + FINETUNING + PAPER, default=SHIPPED)
+    parser.add_argument("--only", nargs="+", choices=SHIPPED + PAPER, default=SHIPPED)
     options = parser.parse_args()
 
     results: dict[str, Any] = {"machine": timing.machine()}

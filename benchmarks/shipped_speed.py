@@ -88,8 +88,15 @@ def _rate(name: str, way: str) -> float:
 
 
 def _matrix_flops() -> float:
-    matrix = np.ones((MATRIX, MATRIX), np.float32)
-    return timing.rates({"flop": lambda: 2.0 * MATRIX * (matrix @ matrix).size}, 9)["flop"]
+    """NumPy's or TensorFlow's, since which is faster depends on the CPU."""
+    import tensorflow as tf
+
+    def multiply(matrix: Any) -> float:
+        return 2.0 * MATRIX * np.size(matrix @ matrix)
+
+    ones = {library.__name__: library.ones((MATRIX, MATRIX), "float32") for library in (np, tf)}
+    products = {name: functools.partial(multiply, matrix) for name, matrix in ones.items()}
+    return max(timing.rates(products, 9).values())
 
 
 def _resident_mb() -> int:

@@ -1,12 +1,13 @@
 """Fine-tuning `cadan_en` on MultiNLI's dev file with every default, beside stock Keras.
 
-Both run in one process, so with one allocator, and on the same batches of like lengths. The twin's
-are ready in memory. The models are timed, never scored.
+Both run in one process, so with one allocator, and on the same batches of like lengths, which are
+ready in memory. The models are timed, never scored.
 """
 
 import itertools
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,10 @@ from cadan_tf.training.choosing import choose_settings
 from cadan_tf.training.distribution import Cluster
 from cadan_tf.training.feed import Feed
 from cadan_tf.training.step import Step
+from data_pipelines.batching.packing import Tensors
 from data_pipelines.dataset.stored import DataSet
 
-ROUNDS, STEPS = 3, 60
+ROUNDS, STEPS = 3, 30
 
 
 def measure() -> dict[str, Any]:
@@ -34,29 +36,30 @@ def measure() -> dict[str, Any]:
         data = DataSet(cadan_tf.prepare(train=pairs, out=out, vectors="none"))
         settings = choose_settings(out / "run", parent, None, None, {}, False)
         settings = settings.resolved(data, 1, parent.settings)
-        epoch = Feed(data, parent.batcher(), settings, cluster).epoch(0)
-        model, _ = parent.load_best()
-        architectures.freeze_photos(model)
-        step, batches = Step(model, settings.recipe, [1] * 3), list(itertools.islice(epoch, STEPS))
+        source = Feed(data, parent.batcher(), settings, cluster).epoch(0)
+        epoch = list(itertools.takewhile(lambda batch: batch["weight"].numpy().any(), source))
+    model, _ = parent.load_best()
+    architectures.freeze_photos(model)
+    step = Step(model, settings.recipe, [1] * 3)
 
-        def ours() -> float:
-            return sum(
-                step(x, epoch.element_spec, 1e-5).pairs for x in itertools.islice(epoch, STEPS)
-            )
+    def train(batches: Iterable[Tensors]) -> float:
+        return sum(step(batch, source.element_spec, 1e-5).pairs for batch in batches)
 
-        def cpu_seconds() -> float:
-            started = time.process_time()
-            ours()
-            return time.process_time() - started
+    def cpu_seconds(batches: Iterable[Tensors]) -> float:
+        started = time.process_time()
+        train(batches)
+        return time.process_time() - started
 
-        compiling = cpu_seconds() - cpu_seconds()
-        ready = [unpack(batch, model.get_layer("relations")) for batch in batches]
-        twins = {name: _twin(parent, ready, name == "keras_xla") for name in ("keras", "keras_xla")}
-        rates = timing.rates({NAME: ours, **twins}, ROUNDS)
+    each_shape = {(*x["premise"].shape, *x["hypothesis"].shape): x for x in epoch}.values()
+    compiling = cpu_seconds(each_shape) - cpu_seconds(each_shape)
+    timed = epoch[:: len(epoch) // STEPS]
+    padded = [unpack(batch, model.get_layer("relations")) for batch in timed]
+    twins = {name: _twin(parent, padded, name == "keras_xla") for name in ("keras", "keras_xla")}
+    rates = timing.rates({NAME: lambda: train(timed), **twins}, ROUNDS)
     return {
         "finetuning_over_keras": rates[NAME] / max(map(rates.__getitem__, twins)),
         "finetuning_compile_cpu_seconds": compiling,
-        "finetuning_shapes": settings.recipe.shapes,
+        "finetuning_shapes": len(each_shape),
         "finetuning_pairs_per_second": rates,
     }
 

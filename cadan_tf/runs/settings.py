@@ -12,6 +12,7 @@ from data_pipelines.dataset.stored import DataSet
 PAIRS_TO_SEE, FEWEST_EPOCHS, MOST_EPOCHS = 100_000, 5, 20
 # A shape costs about as much to compile as 150 steps, and each spares less padding than the last.
 STEPS_A_SHAPE, MOST_SHAPES = 150, 6
+SLOW_TO_COMPILE = {"cadan_lexical": 375}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -46,7 +47,7 @@ class Settings:
         enough = min(max(math.ceil(PAIRS_TO_SEE / pairs), FEWEST_EPOCHS), MOST_EPOCHS)
         epochs = recipe.epochs or enough
         steps = min(epochs * pairs // recipe.batch_size, self.max_steps or math.inf)
-        shapes = round(math.log2(1 + steps / STEPS_A_SHAPE))
+        shapes = round(math.log2(1 + steps / SLOW_TO_COMPILE.get(self.model, STEPS_A_SHAPE)))
         recipe = dataclasses.replace(
             recipe,
             premise_length=recipe.premise_length or lengths.premise,

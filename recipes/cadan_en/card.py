@@ -8,6 +8,8 @@ from cadan_tf.cli.teach import TEACHER
 from cadan_tf.runs.run import Run
 
 _CROWD = "its crowd workers"
+# How the names of a source's files end: those with its own pairs, and those with new ones.
+_OWN, _NEW = "_(short|taught|recalled|retained|revised)", "_(widened|added)"
 # By a training file's name: what it is, who made it, who labelled it, and its terms.
 SOURCES = {
     "mnli": (
@@ -17,6 +19,7 @@ SOURCES = {
         "OANC's licence, and Creative Commons",
     ),
     "snli": ("a subset of SNLI", "Bowman, Angeli, Potts and Manning 2015", _CROWD, "CC BY-SA 4.0"),
+    "mnli_widened": ("new pairs of MultiNLI's sentences", "CADAN", "the teacher", "MultiNLI's"),
     "snli_widened": ("new pairs of SNLI's sentences", "CADAN", "the teacher", "CC BY-SA 4.0"),
     "lingnli": ("a copy of LingNLI", "Parrish et al. 2021", _CROWD, "none stated"),
     "new_protocols": (
@@ -100,13 +103,14 @@ def describe(runs: list[Run], photo: dict[str, Any], scores: dict[str, Any]) -> 
         "data": {
             "sources": [
                 {"name": name, **dict(zip(keys, facts, strict=True))}
-                | {"pairs_by_stage": pairs(f"{name}(_short|_taught|_recalled)?")}
+                | {"pairs_by_stage": pairs(f"{name.replace('_widened', _NEW)}({_OWN})?")}
                 for name, facts in SOURCES.items()
             ],
             "epochs_by_stage": [run.settings.recipe.epochs for run in runs],
             "teacher": TEACHER,
-            "taught_pairs_by_stage": pairs(".*_taught|.*_widened"),
-            "rehearsed_pairs_by_stage": pairs(".*_recalled"),
+            "taught_pairs_by_stage": pairs(f".*_taught|.*{_NEW}"),
+            "rehearsed_pairs_by_stage": pairs(".*_(recalled|retained)"),
+            "revised_pairs_by_stage": pairs(".*_revised"),  # Rehearsed, but the hardest are taught.
             "dev_pairs": card["data"]["dev_pairs"],
             "words": card["data"]["words"],
             "vectors": "projected from spaCy's en_core_web_lg 3.8.0 (Explosion; vectors CC0)",

@@ -62,10 +62,10 @@ def write_sample(file: Path, out: Path, share: float) -> None:
     _write(out, (row for row in drawn if bare(row["premise"]) not in test_premises()))
 
 
-def write_taught(file: Path, out: Path) -> None:
-    """The pairs that have probabilities."""
+def write_taught(file: Path, out: Path, new: bool) -> None:
+    """The new pairs in what `cadan teach` wrote, or else the others."""
     rows = map(json.loads, file.read_bytes().splitlines())
-    _write(out, (row for row in rows if "teacher_probabilities" in row))
+    _write(out, (row for row in rows if ("labelled_by" in row) == new))
 
 
 def write_generated(

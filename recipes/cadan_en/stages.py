@@ -61,8 +61,9 @@ STAGES = (
         {"epochs": 3, "learning_rate": 1.3e-3, "dropout": 0.15, **_LONG},
     ),
     Stage(  # The same for prose and captions, with more written pairs.
-        {"mnli_revised": 1, "lingnli_retained": 0.6, "new_protocols_retained": 0.5}
-        | {"snli_revised": 0.8, "cf_snli": 1, "written": 1, "vague": 0.75},
+        {"mnli_revised": 1, "mnli_added": 1, "snli_revised": 0.7, "snli_added": 1}
+        | {"lingnli_retained": 0.6, "new_protocols_retained": 0.5}
+        | {"cf_snli": 1, "written": 1, "vague": 0.75},
         {kind: count // 3 for kind, count in _RULES.items()}
         | {"implied": 12_000, "details": 3_000, "unrelated": 14_000},
         {"epochs": 3, "learning_rate": 1.2e-3, "dropout": 0.15, **_LONG},
@@ -77,7 +78,8 @@ class Doubts(NamedTuple):
 
 
 REHEARSED = {"recalled": 3, "retained": 5}  # The stage whose answers these are.
-ASKED = {"widened": Doubts(3, 0, 100_000), "revised": Doubts(5, 25_000, 80_000)}
+ASKED = {"widened": Doubts(3, 0, 100_000)}
+ASKED |= dict.fromkeys(("revised", "added"), Doubts(5, 25_000, 80_000))
 
 
 def prepared(out: Path, number: int, wordnet: Path) -> Path:
@@ -126,8 +128,8 @@ def student(out: Path, number: int, wordnet: Path) -> Path:
 def _taught(out: Path, name: str, wordnet: Path) -> Path:
     """A source's pairs, with probabilities in the way that their name says.
 
-    NAME_taught has the teacher's, and NAME_recalled and NAME_retained a student's. NAME_widened has
-    only new pairs. NAME_revised adds such to NAME_retained, and has the teacher's for the hardest.
+    NAME_taught has the teacher's, and NAME_recalled and NAME_retained a student's. NAME_revised is
+    NAME_retained with the teacher's for the hardest. NAME_widened and NAME_added are new pairs.
     """
     file = out / "pairs" / f"{name}.jsonl"
     if file.exists():
@@ -141,13 +143,15 @@ def _taught(out: Path, name: str, wordnet: Path) -> Path:
     if kind in REHEARSED:
         teach(Lesson(train=str(whole)), file, Student(student(out, REHEARSED[kind], wordnet)), None)
         return file
-    asked, answered = ASKED[kind], file.with_stem(f"{name}_whole")
-    own = _taught(out, f"{source}_retained", wordnet) if asked.own_pairs else whole
-    cadan(
-        *("teach", f"--train={own}", f"--out={answered}", f"--dev={file.with_stem('dev')}"),
-        *(f"--own_pairs={asked.own_pairs}", f"--new_pairs={asked.new_pairs}"),
-        f"--student={student(out, asked.stage, wordnet)}",
-        *(f"--test={test}" for test in real_data.nli_tests()),
-    )
-    pairs.write_taught(answered, file)
+    asked = ASKED[kind]
+    answered = file.with_stem(f"{source}_asked_by_{asked.stage}")
+    if not answered.exists():
+        own = _taught(out, f"{source}_retained", wordnet) if asked.own_pairs else whole
+        cadan(
+            *("teach", f"--train={own}", f"--out={answered}", f"--dev={file.with_stem('dev')}"),
+            *(f"--own_pairs={asked.own_pairs}", f"--new_pairs={asked.new_pairs}"),
+            f"--student={student(out, asked.stage, wordnet)}",
+            *(f"--test={test}" for test in real_data.nli_tests()),
+        )
+    pairs.write_taught(answered, file, new=kind != "revised")
     return file
