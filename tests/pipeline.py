@@ -17,6 +17,7 @@ from cadan_tf.runs.exporting import export_run
 from cadan_tf.runs.recipes import Recipe
 from cadan_tf.runs.run import Run
 from cadan_tf.runs.settings import Settings
+from cadan_tf.runs.weights import by_name
 from cadan_tf.training.train import train
 from data_pipelines.preparing.prepare import Sources, prepare
 from export.predicting.local import LocalModel
@@ -99,8 +100,9 @@ def serving(base, *flags):
 
 
 def weights(run):
-    """The best model's weights, as one vector."""
-    return np.concatenate([np.ravel(weight) for weight in run.load_best()[0].get_weights()])
+    """The best model's weights, as one vector, in the order of their names."""
+    named = by_name(run.load_best()[0].weights)
+    return np.concatenate([np.ravel(named[name].numpy()) for name in sorted(named)])
 
 
 def wait_for(condition, process):

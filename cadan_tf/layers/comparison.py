@@ -4,7 +4,7 @@ import keras
 from keras import ops
 
 from cadan_tf.layers.masking import masked_softmax
-from cadan_tf.layers.relations import Relation, tally
+from cadan_tf.layers.relations import Relation, numbered, tally
 from cadan_tf.layers.tensor import Shape, Tensor, flipped, project
 
 
@@ -40,6 +40,7 @@ class Comparison(keras.Layer):
         others_mask: Tensor,
         features: Tensor = None,
     ) -> Tensor:
+        relations = numbered(relations)
         # Any relation starts as a reason to align, and the factor lets so few weights learn fast.
         bias = 4 * self.relation_bias + 2 * ops.cast(ops.arange(len(Relation)) > 0, states.dtype)
         likeness = ops.matmul(states * self.scale, flipped(others))  # [batch, time, other's time]

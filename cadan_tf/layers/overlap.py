@@ -3,7 +3,7 @@
 import keras
 from keras import ops
 
-from cadan_tf.layers.relations import Relation, tally
+from cadan_tf.layers.relations import Relation, numbered, tally
 from cadan_tf.layers.tensor import Shape, Tensor, flipped
 
 
@@ -17,6 +17,7 @@ class Overlap(keras.Layer):
     """
 
     def call(self, relations: Tensor) -> Tensor:
+        relations = numbered(relations)
         match = ops.cast(relations >= int(Relation.FORM), self.compute_dtype)  # Or SAME.
         present = ops.minimum(tally(relations, ops.ones_like(match)), 1)[..., 1:]
         around = ops.pad(match, ((0, 0), (1, 1), (1, 1)))

@@ -31,6 +31,11 @@ class Relation(enum.IntEnum):
     SAME = 10
 
 
+def numbered(relations: Tensor) -> Tensor:
+    """`Relations` as integers. The network in a stored run may hand them on one-hot."""
+    return ops.argmax(relations, axis=-1) if len(relations.shape) == 4 else relations
+
+
 def tally(relations: Tensor, weights: Tensor) -> Tensor:
     """For each word, the sum of `weights` over each `Relation` that it has to the other sentence.
 
