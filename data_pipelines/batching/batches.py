@@ -15,6 +15,9 @@ from data_pipelines.text.vocabulary import Vocabulary
 WINDOW = 8192  # Records that are shuffled and dealt together. `prepare` has mixed them already.
 ANSWER_BATCH = 256
 
+# tf.data would spend seconds rewriting these functions and all that they call, for nothing.
+_as_written = tf.autograph.experimental.do_not_convert
+
 
 @dataclasses.dataclass(frozen=True)
 class Batcher:
@@ -60,6 +63,7 @@ class Batcher:
                 row[: len(members)] = members
             return pairs, np.array([shape for shape, _ in batches], np.int32)
 
+        @_as_written
         def batches(index: tf.Tensor, columns: Tensors) -> tf.data.Dataset:
             text = [columns["premise"], columns["hypothesis"], columns["record"]]
             plan = tf.numpy_function(deal, [index, *text], [tf.int32, tf.int32], stateful=False)
@@ -68,6 +72,7 @@ class Batcher:
             planned = tf.data.Dataset.from_tensor_slices((pairs, sizes))
             return planned.map(lambda pairs, size: (self._select(columns, pairs[pairs >= 0]), size))
 
+        @_as_written
         def finish(selected: Tensors, size: tf.Tensor) -> Tensors:
             shape = Shape(*tf.unstack(size)) if len(shapes) > 1 else shapes[0]
             batch = self._pack(selected)
@@ -86,6 +91,7 @@ class Batcher:
     def for_answering(self, shards: Sequence[str]) -> tf.data.Dataset:
         """One pass in unpadded batches of similar lengths, with each pair's `row` and text."""
 
+        @_as_written
         def batches(columns: Tensors) -> tf.data.Dataset:
             length = tf.gather(tf.strings.length(columns["premise"]), columns["record"])
             order = tf.data.Dataset.from_tensor_slices(tf.argsort(length, stable=True))
@@ -105,6 +111,7 @@ class Batcher:
     def windows(self, shards: Sequence[str]) -> tf.data.Dataset:
         """The records' columns, some thousands of records at a time."""
 
+        @_as_written
         def columns(serialized: tf.Tensor) -> Tensors:
             return self._control(records.parse(serialized, self.feature_size, self.label_count))
 
