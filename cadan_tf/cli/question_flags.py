@@ -29,7 +29,9 @@ def rows(options: command.Flags, keep_columns: bool = False) -> Iterator[Pair | 
         return iter([_pair(options)])
     if any(value is not None for value in (options.premise, options.hypothesis, options.image)):
         raise CadanError("--input takes the place of --premise, --hypothesis and --image.")
-    read = dataclasses.replace(reader_flags.read_options(options), keep_columns=keep_columns)
+    read = dataclasses.replace(
+        reader_flags.read_options(options), keep_columns=keep_columns, photo_alone=True
+    )
     items = read_pairs(as_source(options.input), read, labelled=False)
     # Reading the first row now finds a wrong file before the model takes seconds to load.
     return itertools.chain([next(items)], items)

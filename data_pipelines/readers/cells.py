@@ -35,9 +35,7 @@ def text(cell: object, role: str) -> str:
 def sentence(cell: object, role: str) -> str:
     value = text(cell, role)
     if not value:
-        alone = " To ask of photos alone, pass --no_premise." * (role == "premise")
-        problem = f"the {role} is empty. Fill it in, or delete the row.{alone}"
-        raise RowError(problem, "empty_sentence")
+        raise RowError(f"the {role} is empty. Fill it in, or delete the row.", "empty_sentence")
     # A character takes four bytes at most, so that few sentences need to be encoded here.
     if 4 * len(value) > MAX_SENTENCE_BYTES and (size := len(value.encode())) > MAX_SENTENCE_BYTES:
         raise RowError(

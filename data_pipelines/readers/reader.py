@@ -65,7 +65,7 @@ def _items(
     record = None
     for record in records:
         try:
-            item: Pair | BadRow = _pair(record, labels, photos, options.no_premise, labelled)
+            item: Pair | BadRow = _pair(record, labels, photos, options, labelled)
         except RowError as error:
             message = f"{columns.place(record.line)}: {error}"
             item = BadRow(
@@ -78,7 +78,7 @@ def _items(
 
 
 def _pair(
-    record: Record, labels: Labels, photos: PhotoFinder, no_premise: bool, labelled: bool
+    record: Record, labels: Labels, photos: PhotoFinder, options: ReadOptions, labelled: bool
 ) -> Pair:
     if isinstance(row := record.by_role, RowError):
         raise row
@@ -94,6 +94,10 @@ def _pair(
         raise _unlabelled(cells.label(row.get("label")))
     caption = "" if "image" in row else cells.name(row.get("caption"), "image")
     photo = photos.of_image(row["image"]) if "image" in row else photos.of_caption(caption)
+    may_be_empty = options.photo_alone and photo.name and not caption
+    no_premise = options.no_premise or (
+        may_be_empty and not cells.text(row.get("premise"), "premise")
+    )
     return Pair(
         record.line,
         cells.row_id(row.get("id")),

@@ -19,6 +19,7 @@ class ReadOptions:
     label_map: Mapping[str, str] = field(default_factory=dict)
     images: Path | None = None
     no_premise: bool = False
+    photo_alone: bool = False  # A row that names a photo may leave its premise empty.
     encoding: str | None = None
     sheet: str | None = None
     keep_columns: bool = False  # Fills in `Pair.cells` and `BadRow.cells`.

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from data_pipelines.base.errors import CadanError
-from data_pipelines.readers import BadRow, as_source, place, read_pairs
+from data_pipelines.readers import BadRow, ReadOptions, as_source, place, read_pairs
 from export.predicting.questions import Question, read_photo
 
 Rows = list[tuple[Any, ...]]  # Each has a premise, a hypothesis, an image and its features.
@@ -47,12 +47,12 @@ def rows_of_pairs(pairs: Any) -> Rows:
         return []
     rows: Rows = []
     source = as_source(pairs)
-    for row in read_pairs(source, labelled=False):
+    for row in read_pairs(source, ReadOptions(photo_alone=True), labelled=False):
         if isinstance(row, BadRow):
             raise CadanError(row.message)
         if row.image_problem:
             raise CadanError(f"{place(source, row.line)}: {row.image_problem}")
-        rows.append((row.premise, row.hypothesis, row.image_path, None))
+        rows.append((row.premise or None, row.hypothesis, row.image_path, None))
     return rows
 
 

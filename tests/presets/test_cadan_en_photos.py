@@ -40,6 +40,13 @@ def test_the_photo_decides(shipped, siglip):
     assert (explained["label"], explained["without_image"]["label"]) == ("entailment", "neutral")
 
 
+def test_a_row_with_a_photo_may_leave_its_premise_empty(shipped, siglip):
+    rows = [{"premise": "", "hypothesis": claim, "image": str(PHOTO)} for claim in CLAIMS]
+    assert shipped.predict(rows) == shipped.predict(None, CLAIMS, PHOTO)
+    with pytest.raises(cadan_tf.CadanError, match="row 1: the premise is empty"):
+        shipped.predict([rows[0], rows[1] | {"image": ""}])
+
+
 def test_the_pages_two_photos_turn_one_claim(shipped, siglip):
     labels = [
         shipped.predict(*pair, assets.read_bytes(f"photos/{name.lower()}.jpg"))["label"]

@@ -40,11 +40,12 @@ def test_one_pair_from_a_folder_with_warnings(cadan, tiny_export, predictor):
 
 
 def test_every_row_is_answered_in_order_and_bad_ones_fail_alone(cadan, server, predictor, pairs):
-    done = cadan("predict", "--url", server.url, "--input", "-", stdin=ROWS)
+    pairs.write_text(ROWS.replace("f,A dog.,", "f,,"))  # Its photo stands alone.
+    done = cadan("predict", "--url", server.url, "--input", "-", stdin=pairs.read_text())
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert [line["id"] for line in lines] == list("abcdef")
     assert [line["id"] for line in lines if "error" in line] == list("bde")
-    expected = predictor.predict("A dog.", "It is sunny.", "good.png")
+    expected = predictor.predict(None, "It is sunny.", "good.png")
     assert lines[-1]["probabilities"] == pytest.approx(expected["probabilities"], abs=1e-5)
     assert done.returncode == 1
     assert "3 of 6 rows have no answer. The first: standard input, line 3: The image" in done.stderr
