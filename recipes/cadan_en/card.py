@@ -99,7 +99,7 @@ def describe(runs: list[Run], photo: dict[str, Any], scores: dict[str, Any]) -> 
     return {
         "name": "cadan_en",
         "model": card["model"],
-        "trainable_parameters": card["trainable_parameters"],
+        "trainable_parameters": card["trainable_parameters"] + photo["trainable_parameters"],
         "data": {
             "sources": [
                 {"name": name, **dict(zip(keys, facts, strict=True))}

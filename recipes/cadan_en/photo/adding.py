@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import functools
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -60,7 +61,11 @@ def add_photo(text: Path, out: Path, wordnet: Path, blind: bool = False) -> dict
     head = fitting.Head(model, source.words, claims)
     head.fit(_table(head, taught, claims, source.tokenizer.words(taught.told), ask))
     preset.write_model(source, out, model, config, photo_cases.encoder().identity, [layer.table])
-    return {"real_photos": len(real), "pairs": collections.Counter(x.kind for x in taught.shown)}
+    return {
+        "real_photos": len(real),
+        "pairs": collections.Counter(pair.kind for pair in taught.shown),
+        "trainable_parameters": sum(math.prod(weight.shape) for weight in head.weights),
+    }
 
 
 def _table(

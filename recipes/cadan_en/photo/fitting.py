@@ -35,6 +35,7 @@ class Head:
 
     def __init__(self, model: keras.Model, words: Sequence[str], claims: Sequence[Sequence[str]]):
         self.grounding, self.evidence = map(model.get_layer, ("grounding", "photo_logits"))
+        self.weights = self.grounding.trainable_weights + self.evidence.trainable_weights
         distinct = list(dict.fromkeys(["", *(token for claim in claims for token in claim)]))
         self._rows, self._ids = ({word: n for n, word in enumerate(x)} for x in (distinct, words))
         self.word_ids = np.array([self._ids.get(token, UNKNOWN) for token in distinct], np.int32)
@@ -70,8 +71,7 @@ class Head:
         return self.evidence(batch.text, findings, tf.ones_like(has_premise), has_premise), support
 
     def fit(self, table: Table, seed: int = 0) -> None:
-        rng, weights = np.random.default_rng(seed), self.grounding.trainable_weights
-        weights += self.evidence.trainable_weights
+        rng, weights = np.random.default_rng(seed), self.weights
         batches = [rows for _ in range(EPOCHS) for rows in _batches(table.tokens, rng)]
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, len(batches) - WARM_UP, warmup_target=LEARNING_RATE, warmup_steps=WARM_UP
