@@ -3,6 +3,7 @@ PYTHON ?= python3.11
 JOBS ?= 1
 BIN := .venv/bin
 READY := .venv/.ready
+INSTALL ?= $(BIN)/pip install --quiet
 
 .PHONY: setup try pytorch demo test test-quick lint wheel-check serving-check lock cadan-en
 .PHONY: cadan-en-graph accuracy finetuning bench bench-paper snli snli-plus snli-distilled
@@ -12,13 +13,13 @@ setup: $(READY)
 
 $(READY): requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.txt
-	$(BIN)/pip install --quiet --no-deps --editable .
+	$(INSTALL) --requirement requirements.txt
+	$(INSTALL) --no-deps --editable .
 	touch $@
 
 # For a teacher and the benchmarks' rivals. It is outside the lock, since its build depends on the GPU.
 pytorch: $(READY)
-	$(BIN)/pip install --quiet --constraint requirements.txt torch==2.13.0 transformers==5.27.1
+	$(INSTALL) --constraint requirements.txt torch==2.13.0 transformers==5.27.1
 
 try: $(READY)
 	@$(BIN)/python examples/first_answers.py
@@ -48,7 +49,7 @@ serving-check: $(READY) build/tensorflow-2.20
 	CADAN_TF_LIBRARIES=build/tensorflow-2.20/tensorflow $(BIN)/pytest tests/serving/test_c_loader.py
 
 build/tensorflow-2.20:
-	$(BIN)/pip install --quiet --no-deps --target $@ tensorflow-cpu==2.20.0
+	$(INSTALL) --no-deps --target $@ tensorflow-cpu==2.20.0
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header \
@@ -63,14 +64,14 @@ cadan-en: pytorch photo-cases
 	$(BIN)/python -m recipes.cadan_en $(if $(WORDNET),--wordnet "$(WORDNET)")
 
 peer: pytorch
-	$(BIN)/pip install --quiet --constraint requirements.txt onnx==1.24.0 onnxruntime==1.32.0
+	$(INSTALL) --constraint requirements.txt onnx==1.24.0 onnxruntime==1.32.0
 
 accuracy: peer
 	$(BIN)/python -m benchmarks.accuracy
 
 # The two packages carry some of the photos, and Debian's tuxpaint-stamps-default has the rest.
 photo-cases: $(READY)
-	$(BIN)/pip install --quiet --constraint requirements.txt scikit-image scikit-learn
+	$(INSTALL) --constraint requirements.txt scikit-image scikit-learn
 
 photos: photo-cases
 	$(BIN)/python -m benchmarks.photos

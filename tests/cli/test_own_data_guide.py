@@ -1,4 +1,4 @@
-"""Follows docs/own-data.md. Only the sizes, the vectors and the port differ from the page."""
+"""Follows docs/own-data.md. Only the network, the vectors and the port differ from the page."""
 
 import contextlib
 import csv
@@ -16,12 +16,13 @@ from PIL import Image
 
 from cadan_tf.evaluation.splits import answer_split
 from cadan_tf.runs.run import Run
-from tests.pipeline import SMALL_FLAGS, cadan, command_line, wait_for
+from tests.pipeline import BAG, SMALL_FLAGS, cadan, command_line, wait_for
 
-GUIDE = Path(__file__).parents[2] / "docs" / "own-data.md"
+ROOT = Path(__file__).parents[2]
+GUIDE = ROOT / "docs" / "own-data.md"
 SMALLER = {
     "prepare": ["--image_encoder=tiny", "--vectors=none"],
-    "train": [*SMALL_FLAGS, "--model=cadan", "--epochs=1", "--set=learning_rate=0.01"],
+    "train": [*SMALL_FLAGS, f"--model={BAG}", "--epochs=1", "--set=learning_rate=0.01"],
 }
 
 
@@ -55,8 +56,9 @@ def test_the_guide(tmp_path):
     first, [serve], predict, again = ([shlex.split(x)[1:] for x in b.splitlines()] for b in blocks)
 
     def follow(commands):
+        env = {"CADAN_CACHE": "cache", "PYTHONPATH": str(ROOT)}
         for words in commands:
-            cadan(*words, *SMALLER.get(words[0], []), cwd=tmp_path, env={"CADAN_CACHE": "cache"})
+            cadan(*words, *SMALLER.get(words[0], []), cwd=tmp_path, env=env)
 
     def live(version):
         with contextlib.suppress(httpx.TransportError):

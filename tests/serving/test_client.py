@@ -9,9 +9,10 @@ import threading
 
 import pytest
 
-from cadan_tf import load
+from cadan_tf import Predictor, load
 from data_pipelines.base.errors import CadanError
 from export.predicting import client
+from tests.pipeline import serving
 
 FORKING = """
 import multiprocessing, sys
@@ -90,3 +91,14 @@ def test_a_timeout_on_one_pair_names_the_flag_and_ends_the_call():
     ):
         remote.predict("a", ["b"] * 4)
     assert sizes == [4, 2, 1]
+
+
+def test_a_served_cadan_plus_answers_from_features_as_it_does_here(features_export, features_model):
+    pair = "A red ball is in the park.", "It is a ball."
+    features = [[0.5] * 7, None]
+    expected = Predictor(features_model).predict(*pair, image_features=features)
+    with serving(features_export) as started, load(started["url"]) as remote:
+        answers = remote.predict(*pair, image_features=features)
+    assert expected[0] != expected[1]
+    for answer, ours in zip(answers, expected, strict=True):
+        assert answer["probabilities"] == pytest.approx(ours["probabilities"], abs=1e-5)
