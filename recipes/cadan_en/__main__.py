@@ -12,6 +12,7 @@ from cadan_tf.presets import preset
 from cadan_tf.runs.run import Run
 from export.store.card import EXTRAS, read_card, write_card
 from recipes.cadan_en import card, stages
+from recipes.cadan_en.averaging import Averaged
 from recipes.cadan_en.photo.adding import add_photo
 
 VERSION = presets.BASE / "1"
@@ -30,7 +31,7 @@ def main() -> None:
     numbers = range(1, 1 + len(stages.STAGES))
     runs = [Run(stages.trained(options.out, number, options.wordnet)) for number in numbers]
     text, blind = options.out / "photo" / "text", options.out / "photo" / "blind"
-    preset.write_weights(runs[-1], text)
+    preset.write_weights(Averaged(runs[-1], runs[-2]), text)
     _finish(text)
     for folder in (VERSION, blind):
         counts = add_photo(text, folder, options.wordnet, blind=folder is blind)
