@@ -50,7 +50,7 @@ class Concepts(keras.Layer):
     def call(self, word_ids: Tensor, photos: Tensor) -> Tensor:
         rows = self.rows_of(word_ids)  # [batch, time]
         directions = ops.concatenate([value_of(self.typical), ops.normalize(photos)])
-        scores = ops.matmul(directions, flipped(self.table))
+        scores = flipped(ops.matmul(self.table, flipped(directions)))  # The table is slow to flip.
         usual, scores = ops.take(scores[0], rows), scores[1:]  # [batch, concepts]
 
         relatives = ops.cast(ops.take(self.relatives, rows, axis=0), "int32")
