@@ -34,7 +34,7 @@ from PIL import Image
 from export.predicting.client import KEY_VARIABLE
 from export.serving.options import ServerOptions
 from export.store import versions
-from export.store.card import absent_encoder, read_card
+from export.store.card import read_card
 
 PAIRS = Path(__file__).parent / "suites" / "everyday_dev.tsv"
 MIX = {"text": 70, "photo": 25, "bad_photo": 5}
@@ -77,8 +77,7 @@ def measure(base: Path, seconds: float = 60, clients: int = 32) -> dict[str, Any
     The mixed load outlasts `seconds` if it must, to hold a round of faults, the swap and another.
     """
     live = versions.locate(base)
-    card = read_card(live)  # An encoder that is fetched midway would count as leaked memory.
-    with_photos = card["image_encoder"] is not None and not absent_encoder(card)
+    with_photos = read_card(live)["image_encoder"] is not None
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("1", "staged-2", "staged-3"):
             shutil.copytree(live, Path(scratch, name)).chmod(0o755)
@@ -92,6 +91,9 @@ async def _measure(
     ready_cpu_seconds = server.cpu_seconds()
     usual, faults = _requests(server.url.path, with_photos)
     text = {"text": usual["text"]}
+    if with_photos:  # An encoder that is fetched midway would count as leaked memory.
+        with contextlib.closing(_Client(server)) as client:
+            await client.ask(usual["photo"][0])
     await _until_idle(server)  # It is still warming its other signatures.
     memory_start = server.memory_mb()
 
@@ -137,7 +139,7 @@ async def _measure(
         "requests_per_second": round(len(mixed) / seconds, 1),
         "text_p50_ms": round(1000 * float(np.percentile(waits, 50)), 1),
         "text_p99_ms": round(1000 * float(np.percentile(waits, 99)), 1),
-        "memory_start_mb": memory_start,  # Warm, and before any request.
+        "memory_start_mb": memory_start,  # Warm, with its image encoder.
         "memory_peak_mb": max(memory),
         "memory_end_mb": memory_end,
     }
@@ -147,9 +149,9 @@ async def _measure(
 def _server(base: Path) -> Iterator[Server]:
     command = ["cadan_tf.cli.serve", f"--model_base_path={base}", "--rest_api_port=0", "--json"]
     keyless = {name: value for name, value in os.environ.items() if name != KEY_VARIABLE}
-    with subprocess.Popen(
-        [sys.executable, "-m", *command], stdout=subprocess.PIPE, env=keyless
-    ) as process:
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    # libjpeg prints a line for each bad photo.
+    with subprocess.Popen([sys.executable, "-m", *command], env=keyless, **pipes) as process:
         try:
             assert process.stdout is not None
             url = json.loads(process.stdout.readline())["url"]
