@@ -26,7 +26,8 @@ SLOW_FILES = (
     *("tests/cli/", "tests/formats/", "tests/training/", "tests/model/test_invariants"),
     *("tests/images/test_encoders", "tests/images/test_finetuning", "tests/teaching/test_teach"),
     *("tests/vectors/test_autoencoder", "tests/corpora/test_danmu_chain"),
-    *("tests/preparing/test_prepare", "tests/serving/test_deployment"),
+    *("tests/preparing/test_prepare", "tests/serving/test_deployment", "tests/exporting/"),
+    *("tests/serving/test_c_loader", "tests/serving/test_conformance"),
 )
 
 
