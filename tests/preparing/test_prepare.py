@@ -1,5 +1,3 @@
-import gzip
-import itertools
 import json
 import resource
 import shutil
@@ -195,12 +193,10 @@ def test_a_damaged_shard_is_named(text_data, tmp_path):
 
 def test_the_real_splits_have_their_published_sizes(real_data, tmp_path):
     snli = real_data / "snli"
-    with gzip.open(snli / "train_sample.jsonl.gz") as lines:
-        (tmp_path / "train.jsonl").write_bytes(b"".join(itertools.islice(lines, 0, None, 50)))
-    splits = {"train": tmp_path / "train.jsonl", "hard": snli / "snli_1.0_test_hard.jsonl.gz"}
+    splits = {"train": snli / "train_sample.jsonl.gz", "hard": snli / "snli_1.0_test_hard.jsonl.gz"}
     splits |= {name: snli / f"snli_1.0_{name}.jsonl.gz" for name in ("dev", "test")}
     stored = np.load(real_data / "flickr30k" / "resnet18_features.npz")
     np.savez(tmp_path / "narrow.npz", ids=stored["ids"], features=stored["features"][:, :4])
     data = prepare_small(tmp_path / "data", splits, image_features=str(tmp_path / "narrow.npz"))
-    assert [split.pairs for split in data.splits.values()] == [2_143, 9_842, 9_824, 3_261]
-    assert data.splits["train"].with_image > 2_143 / 3
+    assert [split.pairs for split in data.splits.values()] == [107_123, 9_842, 9_824, 3_261]
+    assert data.splits["train"].with_image >= 40_648
